@@ -1,0 +1,88 @@
+package client
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/belfry/belfry/schemas"
+)
+
+// Queue publishes changes without waiting for Belfry, so it works while no
+// replica is up. A nil error means queued, not valid: a change that is refused
+// later is reported on the rejected topic. Changes to one name apply in order.
+type Queue struct{ c *Client }
+
+// Queue returns the queued forms of the calls that change something.
+func (c *Client) Queue() Queue { return Queue{c} }
+
+// Put queues Client.Put.
+func (q Queue) Put(ctx context.Context, name string, s schemas.Schedule, conds ...Condition) error {
+	return q.publish(ctx, schemas.VerbPut, name, s, conds...)
+}
+
+// Delete queues Client.Delete.
+func (q Queue) Delete(ctx context.Context, name string, conds ...Condition) error {
+	return q.publish(ctx, schemas.VerbDelete, name, nil, conds...)
+}
+
+// Pause queues Client.Pause.
+func (q Queue) Pause(ctx context.Context, name string, req schemas.PauseRequest) error {
+	return q.publish(ctx, schemas.VerbPause, name, req)
+}
+
+// Resume queues Client.Resume.
+func (q Queue) Resume(ctx context.Context, name string) error {
+	return q.publish(ctx, schemas.VerbResume, name, nil)
+}
+
+// Run queues Client.Run.
+func (q Queue) Run(ctx context.Context, name string, req schemas.RunRequest) error {
+	return q.publish(ctx, schemas.VerbRun, name, req)
+}
+
+// Backfill queues Client.Backfill.
+func (q Queue) Backfill(ctx context.Context, name string, req schemas.BackfillRequest) error {
+	return q.publish(ctx, schemas.VerbBackfill, name, req)
+}
+
+// PutTimetable queues Client.PutTimetable.
+func (q Queue) PutTimetable(ctx context.Context, name string, timetable schemas.Timing, conds ...Condition) error {
+	return q.publish(ctx, schemas.VerbTimetablePut, name, timetable, conds...)
+}
+
+// DeleteTimetable queues Client.DeleteTimetable.
+func (q Queue) DeleteTimetable(ctx context.Context, name string, conds ...Condition) error {
+	return q.publish(ctx, schemas.VerbTimetableDelete, name, nil, conds...)
+}
+
+// PutCalendar queues Client.PutCalendar.
+func (q Queue) PutCalendar(ctx context.Context, name string, calendar schemas.Calendar, conds ...Condition) error {
+	return q.publish(ctx, schemas.VerbCalendarPut, name, calendar, conds...)
+}
+
+// DeleteCalendar queues Client.DeleteCalendar.
+func (q Queue) DeleteCalendar(ctx context.Context, name string, conds ...Condition) error {
+	return q.publish(ctx, schemas.VerbCalendarDelete, name, nil, conds...)
+}
+
+func (q Queue) publish(ctx context.Context, verb schemas.Verb, name string, body any, conds ...Condition) error {
+	if err := schemas.CheckName("name", name); err != nil {
+		return err
+	}
+	msg, err := message(q.c.ns.Change(verb, name), body, conds)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	_, err = q.c.js.PublishMsg(ctx, msg)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, jetstream.ErrNoStreamResponse):
+		return q.c.noServer()
+	}
+	return q.c.unsent(msg, err)
+}
