@@ -6,6 +6,10 @@ import "time"
 type Status struct {
 	Namespace Namespace `json:"namespace"`
 	Schedules int       `json:"schedules"`
+	// Timezone and MinInterval are the answering replica's settings, with which
+	// a caller can check a schedule as a put would.
+	Timezone    string   `json:"timezone"`
+	MinInterval Duration `json:"min_interval"`
 	// Attended is true when every schedule is loaded and being fired.
 	Attended bool      `json:"attended"`
 	Shards   int       `json:"shards"`
