@@ -1,0 +1,102 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+func (r *replica) start() error { return r.Start() }
+
+func (r *replica) kill() error {
+	defer r.Kill()
+	return r.alive()
+}
+
+func (r *replica) freeze() error {
+	r.Freeze()
+	return r.alive()
+}
+
+func (r *replica) thaw() error {
+	r.Thaw()
+	return nil
+}
+
+// stop accepts any exit status: a replica that has only just started dies of the signal itself.
+func (r *replica) stop() error {
+	if err := r.alive(); err != nil {
+		return err
+	}
+	if err := r.Stop(); r.Running() {
+		return fmt.Errorf("%s did not stop: %w", r.name, err)
+	}
+	return nil
+}
+
+// aim waits for the middle of one of the replica's bursts.
+func (r *replica) aim(ctx context.Context, d dice) {
+	into := d.between(0, 5*time.Millisecond)
+	r.nats.awaitBurst(ctx, 1500*time.Millisecond)
+	time.Sleep(into)
+}
+
+// aimMostly leaves some faults to fall anywhere, such as on a checkpoint.
+func (r *replica) aimMostly(ctx context.Context, d dice) {
+	if d.percent(75) {
+		r.aim(ctx, d)
+	}
+}
+
+func (r *replica) processLane() lane {
+	spell := func(harm, mend func() error) func(context.Context, time.Duration) error {
+		return func(ctx context.Context, lasts time.Duration) error {
+			r.Lock()
+			defer r.Unlock()
+			if err := harm(); err != nil {
+				return err
+			}
+			sleep(ctx, lasts)
+			return mend()
+		}
+	}
+	return lane{target: r.name, share: 10, before: r.aimMostly, faults: []fault{
+		{"replica killed", 4 * time.Second, spell(r.kill, r.start)},
+		{"replica frozen", 7 * time.Second, spell(r.freeze, r.thaw)},
+		{"replica stopped", 3 * time.Second, spell(r.stop, r.start)},
+	}}
+}
+
+// spell gives links a weather for a time.
+func spell(w weather, links ...*link) func(context.Context, time.Duration) error {
+	return func(ctx context.Context, lasts time.Duration) error {
+		for _, l := range links {
+			l.set(w)
+			if w.refusing {
+				l.drop()
+			}
+		}
+		sleep(ctx, lasts)
+		for _, l := range links {
+			// TCP cannot lose part of a connection: one that lost bytes is over.
+			if w.deaf {
+				l.drop()
+			}
+			l.set(weather{})
+		}
+		return nil
+	}
+}
+
+func (r *replica) networkLane() lane {
+	return lane{target: r.name + " links", share: 14, before: r.aimMostly, faults: []fault{
+		{"NATS connection dropped", time.Second, spell(weather{refusing: true}, r.nats)},
+		{"NATS connection delayed", 3 * time.Second, spell(weather{delay: 80 * time.Millisecond}, r.nats)},
+		{"NATS connection stalled", 4 * time.Second, spell(weather{stalled: true}, r.nats)},
+		{"NATS acknowledgements lost", 2 * time.Second, spell(weather{deaf: true}, r.nats)},
+		{"Redis connection dropped", 6 * time.Second, spell(weather{refusing: true}, r.redis)},
+		{"Redis connection delayed", 4 * time.Second, spell(weather{delay: 400 * time.Millisecond}, r.redis)},
+		{"Redis replies lost", 2 * time.Second, spell(weather{deaf: true}, r.redis)},
+		{"replica cut off, its messages arriving late", 7 * time.Second, spell(weather{stalled: true}, r.nats, r.redis)},
+	}}
+}
