@@ -1,4 +1,4 @@
-# NATS, Redis and Belfry on one machine. Nothing here asks for a password, so
+# NATS, Redis and Belfry on one machine. NATS asks for no password here, so
 # ports are published on loopback only. See docs/deployment.md for production.
 name: belfry
 
@@ -41,6 +41,8 @@ services:
     environment:
       BELFRY_NATS_URL: nats://nats:4222
       BELFRY_REDIS_URL: redis://redis:6379
+      # The status page stays off until this has a value.
+      BELFRY_HTTP_PASSWORD: ${BELFRY_HTTP_PASSWORD:-}
     ports:
       - 127.0.0.1:8377:8377
     depends_on:
