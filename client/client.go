@@ -11,7 +11,6 @@
 package client
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -66,10 +65,3 @@ func New(nc *nats.Conn, opts ...Option) (*Client, error) {
 
 // Namespace returns the namespace that the client talks to.
 func (c *Client) Namespace() schemas.Namespace { return c.ns }
-
-func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	if _, ok := ctx.Deadline(); ok {
-		return ctx, func() {}
-	}
-	return context.WithTimeout(ctx, DefaultTimeout)
-}

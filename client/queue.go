@@ -2,9 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/belfry/belfry/schemas"
 )
@@ -71,18 +68,5 @@ func (q Queue) publish(ctx context.Context, verb schemas.Verb, name string, body
 	if err := schemas.CheckName("name", name); err != nil {
 		return err
 	}
-	msg, err := message(q.c.ns.Change(verb, name), body, conds)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := bounded(ctx)
-	defer cancel()
-	_, err = q.c.js.PublishMsg(ctx, msg)
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, jetstream.ErrNoStreamResponse):
-		return q.c.noServer()
-	}
-	return q.c.unsent(msg, err)
+	return q.c.store(ctx, q.c.ns.Change(verb, name), body, conds...)
 }

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/belfry/belfry/schemas"
@@ -39,9 +39,9 @@ func request[Reply any](ctx context.Context, c *Client, subject string, body any
 	if err != nil {
 		return reply, err
 	}
-	ctx, cancel := bounded(ctx)
-	defer cancel()
-	answer, err := c.nc.RequestMsgWithContext(ctx, msg)
+	answer, err := await(ctx, c, subject, func(ctx context.Context) (*nats.Msg, error) {
+		return c.nc.RequestMsgWithContext(ctx, msg)
+	})
 	if err != nil {
 		return reply, c.unsent(msg, err)
 	}
@@ -79,25 +79,30 @@ func encode(body any) ([]byte, error) {
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
 }
 
+// store publishes to a stream, and returns once the stream has the message.
+func (c *Client) store(ctx context.Context, subject string, body any, conds ...Condition) error {
+	msg, err := message(subject, body, conds)
+	if err != nil {
+		return err
+	}
+	_, err = await(ctx, c, subject, func(ctx context.Context) (*jetstream.PubAck, error) {
+		return c.js.PublishMsg(ctx, msg)
+	})
+	if err != nil {
+		return c.unsent(msg, err)
+	}
+	return nil
+}
+
 // unsent explains why a message got no answer.
 func (c *Client) unsent(msg *nats.Msg, err error) error {
 	switch {
-	case errors.Is(err, nats.ErrNoResponders):
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrNoStreamResponse):
 		return c.noServer()
 	case errors.Is(err, nats.ErrMaxPayload):
 		return schemas.CodeTooLarge.Errorf("", "the request is %d bytes, and NATS takes at most %d", len(msg.Data), c.nc.MaxPayload())
 	}
-	return c.unanswered(msg.Subject, err)
-}
-
-// unanswered names a missing permission where that is the cause: NATS tells
-// the connection about it, and lets the request run out of time.
-func (c *Client) unanswered(subject string, err error) error {
-	last := c.nc.LastError()
-	if errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), subject) {
-		return last
-	}
-	return fmt.Errorf("%s: %w", subject, err)
+	return fmt.Errorf("%s: %w", msg.Subject, err)
 }
 
 func (c *Client) noServer() error {
