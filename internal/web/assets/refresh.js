@@ -34,13 +34,24 @@ async function load() {
   }
 }
 
+function showLost(lost) {
+  const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+  if (lost && !document.body.classList.contains("lost")) {
+    document.getElementById("lost").replaceChildren(
+      element("strong", "Belfry is unreachable"),
+      element("p", "The replica that served this page has stopped answering. Others may still be firing. This page keeps trying."),
+    );
+  }
+  document.body.classList.toggle("lost", lost);
+}
+
 async function refresh() {
   if (document.hidden || running) return;
   clearTimeout(timer);
   running = true;
   const began = performance.now();
   const lost = await load().then(() => false, () => true);
-  document.body.classList.toggle("lost", lost);
+  showLost(lost);
   running = false;
   // A costly page, such as a search through a million names, is asked for less often.
   timer = setTimeout(refresh, interval + Math.min(10 * (performance.now() - began), 2 * interval));
