@@ -1,0 +1,164 @@
+package emitter
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/health"
+	"github.com/belfry/belfry/internal/loop"
+	"github.com/belfry/belfry/internal/progress"
+	"github.com/belfry/belfry/store"
+)
+
+const (
+	// restate is the longest between two checkpoints of a shard in Redis.
+	restate = 5 * time.Second
+	// copyEvery is how often a shard that has changed is copied to NATS.
+	copyEvery = 2 * time.Minute
+	// A fence is renewed once it is this old, or the stream is this far past
+	// the shard's last record. That bounds what a successor has to replay.
+	fenceAge = time.Hour
+	fenceLag = 20_000
+)
+
+// saveCheckpoints does the bookkeeping half-way between two seconds, and after
+// any burst, so that it is never on the way to a publish.
+func (e *Emitter) saveCheckpoints(ctx context.Context) {
+	const second = int64(time.Second / time.Microsecond)
+	for tick := 0; loop.Sleep(ctx, time.Duration(second-(e.cfg.Monitor.Now()+second/2)%second)*time.Microsecond); tick++ {
+		for waited := time.Now(); e.Busy() && time.Since(waited) < restate && loop.Sleep(ctx, 20*time.Millisecond); {
+		}
+		var err error
+		for _, w := range e.workers {
+			switch {
+			case w.is(loaded):
+				if w.renewFence(ctx); err == nil {
+					err = w.save(ctx)
+				}
+			case err == nil && tick%5 == 0 && !w.leased.Load():
+				err = w.learnSettled(ctx, e.defined.Load())
+			}
+		}
+		e.cfg.Monitor.Report(health.Checkpointing, err)
+		if w := e.workers[tick%catalog.Shards]; w.is(firing) && w.copyIsDue() {
+			e.cfg.Monitor.Report(health.Copying, w.copy(ctx))
+		}
+	}
+}
+
+func (w *worker) renewFence(ctx context.Context) {
+	w.locked(func() {
+		if !w.is(loaded) || w.cfg.Monitor.LastSeq() < w.at.Seq+fenceLag && w.writer.Age() < fenceAge {
+			return
+		}
+		if err := w.writer.Renew(context.WithoutCancel(ctx)); err != nil {
+			w.fail(err)
+			return
+		}
+		if w.at.Seq = w.writer.Fence().Seq; w.shard.Tally().OpenRuns == 0 {
+			w.at.Heard = w.at.Seq
+		}
+	})
+}
+
+// header describes the shard as it is. While it fires, what it publishes next
+// is in no checkpoint until horizon. The lock must be held.
+func (w *worker) header(horizon int64) progress.Header {
+	h, seen := w.at, w.defined.Load()
+	w.define(everything)
+	h.Bucket, h.Settled = w.cfg.Streams.Bucket.Created, w.shard.Settled(seen)
+	if w.leased.Load() {
+		h.Until = horizon
+	}
+	w.settled.Store(h.Settled)
+	w.wake.Send()
+	return h
+}
+
+// save writes to Redis what has changed, or the whole shard if Redis lacks the
+// last checkpoint.
+func (w *worker) save(ctx context.Context) error {
+	w.saving.Lock()
+	defer w.saving.Unlock()
+	var cp progress.Checkpoint
+	var last progress.Header
+	w.locked(func() {
+		if w.at.Term == 0 {
+			return
+		}
+		period := restate.Microseconds()
+		cp.Header = w.header((w.cfg.Monitor.Now()/period + 3) * period)
+		cp.Rows, last, w.saved = w.shard.Changes(), w.saved, progress.Header{}
+		if cp.Partial = last.Term != 0; !cp.Partial {
+			cp.Rows = w.shard.Rows()
+		}
+	})
+	if cp.Term == 0 {
+		return nil
+	}
+	if cp.Header != last || len(cp.Rows) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, loadPatience)
+		defer cancel()
+		if err := w.cfg.Store.Save(ctx, w.number, cp, last); errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrSuperseded) {
+			return nil // the next is whole, if the shard is still this replica's
+		} else if err != nil {
+			return err
+		}
+	}
+	w.locked(func() {
+		if w.at.Term == cp.Term {
+			w.saved = cp.Header
+		}
+	})
+	return nil
+}
+
+func (w *worker) copyIsDue() (due bool) {
+	w.locked(func() {
+		due = w.copied.Term != w.at.Term || w.copied.Seq != w.at.Seq && time.Since(w.copiedAt) > copyEvery
+	})
+	return due
+}
+
+// copy writes the whole shard to NATS.
+func (w *worker) copy(ctx context.Context) error {
+	var cp progress.Checkpoint
+	w.locked(func() {
+		if w.at.Term != 0 {
+			cp = progress.Checkpoint{Header: w.header(catalog.Never), Rows: w.shard.Rows()}
+		}
+	})
+	if cp.Term == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, loadPatience)
+	defer cancel()
+	err := w.cfg.Streams.Copies().Save(ctx, w.number, cp)
+	if err == nil {
+		w.locked(func() { w.copied, w.copiedAt = cp.Header, time.Now() })
+	}
+	return err
+}
+
+// LearnSettled reads which old revisions the shards' owners have done with, so
+// that loading the bucket need not keep them. Without Redis they are kept.
+func (e *Emitter) LearnSettled(ctx context.Context, bucketEnd uint64) {
+	for _, w := range e.workers {
+		if w.learnSettled(ctx, bucketEnd) != nil {
+			return
+		}
+	}
+}
+
+func (w *worker) learnSettled(ctx context.Context, bucketEnd uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, headerPatience)
+	defer cancel()
+	h, err := w.cfg.Store.Header(ctx, w.number)
+	// A sequence past the end is from before the bucket was restored.
+	if h.Bucket == w.cfg.Streams.Bucket.Created && h.Settled <= bucketEnd {
+		w.settled.Store(h.Settled)
+	}
+	return err
+}

@@ -1,0 +1,102 @@
+package emitter
+
+import (
+	"math"
+
+	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/progress"
+)
+
+// Gap is a schedule whose oldest unsettled occurrence will not fire live. It
+// fires nothing until the gap has been through Recover.
+type Gap struct {
+	// Def is the latest revision, and Began that occurrence's instant.
+	Def   *catalog.Def
+	Began int64
+	// Noticed is when Belfry came back to it.
+	Noticed int64
+	// Blind is the instant up to which occurrences may have fired after all,
+	// because the stream has lost the records that would tell.
+	Blind int64
+	epoch int
+}
+
+// Doubt says what a shard's progress may lack. Its zero value is nothing.
+type Doubt struct {
+	// Blind is as in Gap.
+	Blind int64
+	// Restored means that NATS went back in time, so that schedules which the
+	// checkpoint knows nothing of may have fired and been deleted since.
+	Restored bool
+}
+
+// Resume looks at every schedule that came due while the shard was not firing.
+// Those within the grace stay due; the rest become gaps.
+func (s *Shard) Resume(now int64, doubt Doubt) {
+	s.epoch++
+	s.gaps = nil
+	for s.Due(now) {
+		s.markStale(s.queue[0])
+	}
+	if s.held > 0 || s.tally.Backlog > 0 {
+		for _, e := range s.entries {
+			if e.held || len(e.Extra().Plans) > 0 {
+				s.release(e)
+				s.markStale(e)
+			}
+		}
+	}
+	for _, e := range s.stale {
+		g := Gap{Noticed: now, Blind: doubt.Blind}
+		if doubt.Restored && e.State == (progress.State{}) {
+			g.Blind = now
+		}
+		if due, ok := s.timeline(e).Next(&e.State); ok && s.missed(e, due, g) {
+			s.hold(e, due, g)
+		}
+	}
+	s.Requeue(now, math.MaxInt)
+}
+
+// missed reports whether an occurrence belongs to a gap. Those of a schedule
+// that was deleted meanwhile do, however recent.
+func (s *Shard) missed(e *entry, due progress.Due, g Gap) bool {
+	at := due.Time()
+	return at <= g.Noticed && (at < g.Noticed-s.rules.Grace || at <= g.Blind || due.Def.Created != e.def.Created)
+}
+
+func (s *Shard) hold(e *entry, due progress.Due, g Gap) {
+	g.Def, g.Began, g.epoch = e.def, due.Began, s.epoch
+	e.held, s.gaps = true, append(s.gaps, g)
+	s.held++
+}
+
+func (s *Shard) release(e *entry) {
+	if e.held {
+		e.held = false
+		s.held--
+	}
+}
+
+// TakeGaps returns the gaps found since the last call.
+func (s *Shard) TakeGaps() []Gap {
+	gaps := s.gaps
+	s.gaps = nil
+	return gaps
+}
+
+// Recover calls record until it has put all of the gap on record, one span a
+// call, and lets the schedule fire again. It ignores a gap that a later Resume
+// has replaced.
+func (s *Shard) Recover(g Gap, now int64, record func(*progress.Turn)) {
+	e := s.entries[g.Def.Name]
+	if g.epoch != s.epoch || e == nil || !e.held {
+		return
+	}
+	t := s.look(e, now)
+	for due, ok := t.Line.Next(t.State); ok && s.missed(e, due, g); due, ok = t.Line.Next(t.State) {
+		record(t)
+	}
+	s.release(e)
+	s.markStale(e)
+}

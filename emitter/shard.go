@@ -1,0 +1,185 @@
+// Package emitter owns shards and fires what is due.
+//
+// Shard is one shard's state and decisions, without I/O: times go in and
+// records come out. Emitter drives sixteen of them: it takes leases, fences,
+// replays, publishes and checkpoints.
+//
+// Instants are Unix microseconds.
+package emitter
+
+import (
+	"slices"
+
+	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/progress"
+	"github.com/belfry/belfry/schemas"
+)
+
+// Rules is what a Shard needs to know of its replica.
+type Rules struct {
+	Namespace schemas.Namespace
+	// Grace is how late an occurrence may be picked up and still fire live.
+	Grace int64
+	// Boot is when Belfry last started with no replica running.
+	Boot int64
+	// Backlog hears of a schedule with planned catch-ups whenever it changes,
+	// and Finished of one that should now delete itself. Neither may block.
+	Backlog  func(name string)
+	Finished func(*catalog.Def)
+}
+
+// Shard holds the definitions of one shard and, from Load until Unload, their
+// progress. It is not safe for concurrent use.
+//
+// Visit and Fire add records to Batch and apply them at once. The caller then
+// publishes the batch and calls Commit or Rollback.
+type Shard struct {
+	Batch progress.Batch
+	// Heard is the instant up to which every result has been read.
+	Heard int64
+	// Deaf is set when a time-out waits for Heard to move on.
+	Deaf bool
+
+	rules   Rules
+	entries map[string]*entry
+	revised map[*entry]struct{} // the entries with a past
+	loaded  bool
+	epoch   int // counts the calls of Resume
+
+	queue queue
+	stale []*entry // out of the queue until Requeue
+	undo  []before
+	turn  progress.Turn
+	inTurn *entry
+	line  [1]*catalog.Def
+
+	dirty []*entry // changed since the last Snapshot
+	tally Tally
+	held  int
+	gaps  []Gap
+}
+
+// entry is kept to 64 bytes.
+type entry struct {
+	def  *catalog.Def
+	past *past
+	progress.State
+	wake  int64
+	index int32 // in the queue, plus 1
+	// held means that its oldest occurrences were missed, and that it does not
+	// fire until they are on record.
+	held, stale, touched, dirty bool
+}
+
+// past is the revisions before def that may have occurrences to settle.
+type past struct {
+	line progress.Timeline // ends with def
+	// replaced holds the bucket sequence that ended each but the last.
+	replaced []uint64
+}
+
+// Tally counts what a shard has yet to finish.
+type Tally struct{ Backlog, OpenRuns int }
+
+// NewShard returns a shard without definitions.
+func NewShard(rules Rules) *Shard {
+	s := &Shard{Batch: progress.Batch{Namespace: rules.Namespace}, rules: rules, entries: map[string]*entry{}, revised: map[*entry]struct{}{}}
+	s.turn = progress.Turn{Batch: &s.Batch, Changing: s.touch}
+	return s
+}
+
+// Tally returns the shard's counts as of the last Commit.
+func (s *Shard) Tally() Tally { return s.tally }
+
+func (s *Shard) count(state *progress.State, sign int) {
+	if state.More != nil {
+		s.tally.Backlog += sign * state.Backlog()
+		s.tally.OpenRuns += sign * len(state.More.Runs)
+	}
+}
+
+// timeline is valid until the next call.
+func (s *Shard) timeline(e *entry) progress.Timeline {
+	if e.past != nil {
+		return e.past.line
+	}
+	s.line[0] = e.def
+	return s.line[:]
+}
+
+// Define takes in a name's next revision, which the bucket's sequence seq brought.
+func (s *Shard) Define(d *catalog.Def, seq uint64) {
+	e := s.entries[d.Name]
+	if e == nil {
+		e = &entry{def: d}
+	} else {
+		if e.past == nil {
+			e.past = &past{line: progress.Timeline{e.def}}
+			s.revised[e] = struct{}{}
+		}
+		e.past.line, e.past.replaced = append(e.past.line, d), append(e.past.replaced, seq)
+		if d.Created != e.def.Created && s.loaded {
+			s.count(&e.State, -1)
+			e.StartAfresh()
+			s.markDirty(e)
+		}
+		e.def = d
+	}
+	s.entries[d.Name] = e
+	if s.loaded {
+		s.markStale(e)
+	}
+}
+
+// Forget drops the revisions that were replaced at or before a bucket sequence
+// that the shard's owner has called Settled. An owner needs no telling.
+func (s *Shard) Forget(settled uint64) {
+	if s.loaded {
+		return
+	}
+	for e := range s.revised {
+		n, _ := slices.BinarySearch(e.past.replaced, settled+1)
+		s.dropPast(e, n)
+	}
+}
+
+// Settled returns the highest bucket sequence, up to seen, such that the
+// revisions replaced by then have nothing left to fire.
+func (s *Shard) Settled(seen uint64) uint64 {
+	for e := range s.revised {
+		seen = min(seen, e.past.replaced[0]-1)
+	}
+	return seen
+}
+
+// dropPast drops an entry's n oldest revisions, and the entry itself once only
+// its deletion is left.
+func (s *Shard) dropPast(e *entry, n int) {
+	if n < len(e.past.replaced) {
+		e.past.line, e.past.replaced = e.past.line[n:], e.past.replaced[n:]
+		return
+	}
+	e.past = nil
+	if delete(s.revised, e); len(s.revised) == 0 {
+		s.revised = map[*entry]struct{}{} // a map never gives its memory back
+	}
+	if e.def.Deleted() {
+		delete(s.entries, e.def.Name)
+	}
+}
+
+// Peek returns a schedule's progress.
+func (s *Shard) Peek(name string) progress.Row {
+	if e := s.entries[name]; e != nil {
+		return e.row()
+	}
+	return progress.Row{Name: name}
+}
+
+func (e *entry) row() progress.Row {
+	created := e.def.Created
+	if created == 0 && e.past != nil {
+		created = -1 // deleted, but the cursor is still needed
+	}
+	return progress.Row{Name: e.def.Name, Created: created, State: e.State}
+}

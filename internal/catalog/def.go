@@ -1,0 +1,162 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/belfry/belfry/internal/spec"
+	"github.com/belfry/belfry/internal/timing"
+	"github.com/belfry/belfry/schemas"
+)
+
+// Never is later than any instant.
+const Never = math.MaxInt64
+
+// Def is one revision of a schedule, compiled. It is immutable. An edit of a
+// timetable or calendar gives each of its users a new Def too.
+//
+// Instants are Unix microseconds. A million of these are held, so the struct
+// is kept within 128 bytes.
+type Def struct {
+	Name    string
+	Timing  timing.Timing
+	Options *spec.Options
+	// Revision is that of the schedule's own bucket entry.
+	Revision uint64
+	// From is when this Def starts to govern. It does so until the next one's.
+	From int64
+	// Created tells this schedule from a deleted one of the same name.
+	Created int64
+	// TimingSince is when the occurrences last changed.
+	TimingSince int64
+
+	text                   string // the canonical JSON; empty for a deletion
+	payloadAt, payloadSize uint32 // within text
+	*rare
+}
+
+// rare is what most schedules lack. Those share one zero value.
+type rare struct {
+	// PausedUntil is when the last pause ends, or Never. It may have passed.
+	PausedUntil int64
+	// StartSince and CancelledAt are as in Stored, or 0.
+	StartSince, CancelledAt int64
+	// Uses lists the timetable or calendars that it names.
+	Uses []Key
+	// Broken is why it has no occurrences, if what it uses is missing.
+	Broken error
+}
+
+var ordinary rare
+
+// Compile makes the Def of a schedule's entry.
+func Compile(e Entry, shared spec.Shared) (*Def, error) {
+	d := &Def{Name: string(e.Key), Revision: e.Revision, From: e.SavedAt.UnixMicro(), rare: &ordinary}
+	if e.Deleted {
+		d.Options = &spec.Options{}
+		return d, nil
+	}
+	var s schemas.Schedule
+	if err := jsonv2.Unmarshal(e.Schedule, &s, Verbatim); err != nil {
+		return nil, fmt.Errorf("read the schedule: %w", err)
+	}
+	d.text = string(e.Schedule)
+	d.payloadAt, d.payloadSize = uint32(bytes.Index(e.Schedule, s.Payload)), uint32(len(s.Payload))
+	d.Created = cmp.Or(micro(e.CreatedAt), d.From)
+	d.TimingSince = cmp.Or(micro(e.TimingSince), d.From)
+
+	r := rare{PausedUntil: micro(e.PausedUntil), StartSince: micro(e.StartSince), CancelledAt: micro(e.CancelledAt), Uses: calendarKeys(s.Holidays)}
+	if e.Paused && r.PausedUntil == 0 {
+		r.PausedUntil = Never
+	}
+	if s.Timetable != "" {
+		r.Uses = []Key{KindTimetable.Key(s.Timetable)}
+	}
+	d.Timing, d.Options, r.Broken = spec.Compile(d.Name, s, shared)
+	if r.Broken != nil && r.Uses == nil {
+		return nil, r.Broken
+	}
+	if r.PausedUntil != 0 || r.StartSince != 0 || r.CancelledAt != 0 || r.Uses != nil {
+		d.rare = new(r)
+	}
+	return d, nil
+}
+
+// Stored returns the entry's value that d was compiled from, without Change.
+func (d *Def) Stored() Stored {
+	s := Stored{
+		Schedule: json.RawMessage(d.text), Paused: d.PausedUntil != 0,
+		SavedAt: instant(d.From), CreatedAt: instant(d.Created), TimingSince: instant(d.TimingSince),
+		StartSince: instant(d.StartSince), CancelledAt: instant(d.CancelledAt),
+	}
+	if d.PausedUntil != Never {
+		s.PausedUntil = instant(d.PausedUntil)
+	}
+	return s
+}
+
+// Deleted reports whether d stands for a deletion.
+func (d *Def) Deleted() bool { return d.text == "" }
+
+// Paused reports whether d is paused at that instant.
+func (d *Def) Paused(at int64) bool { return at < d.PausedUntil }
+
+// Payload returns the payload's JSON, or nothing.
+func (d *Def) Payload() string { return d.text[d.payloadAt : d.payloadAt+d.payloadSize] }
+
+// Jitter is how long after an occurrence it is due, in microseconds.
+func (d *Def) Jitter() int64 { return d.Options.Jitter.Microseconds() }
+
+// Ended reports whether no occurrence is due after that instant.
+func (d *Def) Ended(at int64) bool {
+	_, more := d.Timing.Next((at - d.Jitter()) / 1e6)
+	return !more && d.Broken == nil
+}
+
+// State says whether d fires at that instant.
+func (d *Def) State(at int64) schemas.State {
+	switch {
+	case d.Ended(at):
+		return schemas.StateFinished
+	case d.Paused(at):
+		return schemas.StatePaused
+	}
+	return schemas.StateActive
+}
+
+// Spec decodes the schedule that s holds.
+func (s Stored) Spec() (schedule schemas.Schedule, err error) {
+	err = jsonv2.Unmarshal(s.Schedule, &schedule, Verbatim)
+	return schedule, err
+}
+
+func calendarKeys(h *schemas.Holidays) []Key {
+	if h == nil {
+		return nil
+	}
+	var keys []Key
+	for _, name := range h.Calendars {
+		keys = append(keys, KindCalendar.Key(name))
+	}
+	return keys
+}
+
+func micro(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
+}
+
+func instant(micro int64) time.Time {
+	if micro == 0 {
+		return time.Time{}
+	}
+	return time.UnixMicro(micro).UTC()
+}

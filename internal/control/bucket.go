@@ -1,0 +1,92 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/health"
+	"github.com/belfry/belfry/internal/loop"
+	"github.com/belfry/belfry/internal/stream"
+	"github.com/belfry/belfry/schemas"
+)
+
+// longestAbsence is how long the catalog may go without being compared with the
+// bucket. Deletions leave the bucket after a day, and none may be overlooked.
+const longestAbsence = 12 * time.Hour
+
+// followBucket feeds every revision to the catalog and on to the emitter.
+func (c *Control) followBucket(ctx context.Context) {
+	c.Monitor.Report(health.Following, c.bucket.Run(ctx))
+}
+
+func (c *Control) takeEntry(m stream.Message) error {
+	e, err := c.Streams.Decode(m)
+	var defs []*catalog.Def
+	if err == nil {
+		defs, err = c.Catalog.Apply(e)
+	}
+	switch {
+	case errors.Is(err, catalog.ErrNewerFormat):
+		return err
+	case err != nil:
+		_, name := e.Key.Split()
+		c.ignoredEntry.Store(e.Key, m.Seq)
+		c.handWritten.Put(rejection("entry-"+strconv.FormatUint(m.Seq, 10), name, m,
+			schemas.CodeInvalid.Errorf("", "revision %d of the bucket entry is ignored: %v", m.Seq, err)))
+		c.tidy.Send()
+	default:
+		c.ignoredEntry.Delete(e.Key)
+	}
+	c.Emitter.Define(defs, m.Seq)
+	return nil
+}
+
+// Ignored returns the revision, written by hand, that hides a key's real one.
+func (c *Control) Ignored(key catalog.Key) (revision uint64, ok bool) {
+	value, _ := c.ignoredEntry.Load(key)
+	revision, ok = value.(uint64)
+	return revision, ok
+}
+
+// watchBucket keeps comparing the catalog with the bucket, which also replaces
+// a reader that has stalled.
+func (c *Control) watchBucket(ctx context.Context) {
+	for c.Monitor.Check(health.Following, c.Definitions(ctx)); loop.Sleep(ctx, 500*time.Millisecond); {
+		c.Monitor.Check(health.Following, c.Definitions(ctx))
+	}
+}
+
+// Definitions returns once the catalog has everything that the bucket held when it was called.
+func (c *Control) Definitions(ctx context.Context) error {
+	_, err := c.synced.Join(ctx)
+	return err
+}
+
+// Loaded reports whether the catalog has been read to its end once.
+func (c *Control) Loaded() bool { return c.syncedAt.Load() != 0 }
+
+func (c *Control) reachBucketEnd(ctx context.Context) (uint64, error) {
+	seen, last := c.bucket.At(), c.syncedAt.Load()
+	info, err := c.Streams.Bucket.Info(ctx)
+	if err != nil {
+		return 0, err
+	}
+	replaced := fmt.Errorf("the bucket %s %w", c.Streams.Namespace.Bucket(), stream.ErrReplaced)
+	now, end := c.Monitor.Now(), info.State.LastSeq
+	if end < seen || last != 0 && now-last > longestAbsence.Microseconds() {
+		return 0, replaced
+	}
+	if err := c.bucket.Reach(ctx, end); err != nil {
+		return 0, err
+	}
+	// A purge of the bucket's stream leaves no marker to read.
+	if count := c.Catalog.Count(); info.State.NumSubjects < uint64(count) && c.Catalog.Revision() <= end {
+		return 0, replaced
+	}
+	c.syncedAt.Store(now)
+	return end, nil
+}

@@ -1,0 +1,153 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/belfry/belfry/emitter"
+	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/health"
+	"github.com/belfry/belfry/internal/loop"
+	"github.com/belfry/belfry/internal/stream"
+	"github.com/belfry/belfry/schemas"
+	"github.com/belfry/belfry/store"
+)
+
+// Config wires a Control into its replica.
+type Config struct {
+	Rules
+	Streams *stream.Streams
+	Store   *store.Store
+	Monitor *health.Monitor
+}
+
+// Control is a replica's way to the definitions.
+type Control struct {
+	Config
+	// Emitter must be set before Run.
+	Emitter *emitter.Emitter
+
+	bucket           *stream.Tail
+	synced           loop.Rounds[uint64]
+	queued           loop.Rounds[queueState]
+	syncedAt atomic.Int64
+
+
+	// leading is set while this replica has shard 0, and wanted when the queue has stalled.
+	leading, wanted atomic.Bool
+	drain, tidy  loop.Signal
+	finished     loop.Mailbox[*catalog.Def]
+	handWritten  loop.Mailbox[schemas.Rejected]
+	ignoredEntry sync.Map // catalog.Key to the revision written by hand over it
+
+	serving [catalog.Shards]atomic.Pointer[nats.Subscription]
+}
+
+// New returns a Control whose calls to NATS end with ctx.
+func New(ctx context.Context, cfg Config) *Control {
+	c := &Control{Config: cfg, drain: loop.NewSignal(), tidy: loop.NewSignal()}
+	c.bucket = cfg.Streams.Bucket.Tail(0, c.takeEntry)
+	c.synced.Call = func() (uint64, error) { return c.reachBucketEnd(ctx) }
+	c.queued.Call = func() (queueState, error) { return c.askQueue(ctx) }
+	return c
+}
+
+// Run works until ctx ends.
+func (c *Control) Run(ctx context.Context) {
+	var all sync.WaitGroup
+	defer all.Wait()
+	for _, run := range []func(context.Context){c.followBucket, c.watchBucket, c.applyQueue, c.tidyUp} {
+		all.Go(func() { run(ctx) })
+	}
+}
+
+// head is a key's latest revision, as far as is known.
+type head struct {
+	catalog.Entry
+	// after is the sequence of the key's last message, which differs from
+	// Revision if that was written by hand.
+	after uint64
+	// exact means that it came from the bucket and not the catalog, so that Change is known.
+	exact bool
+}
+
+func (c *Control) catalogHead(key catalog.Key) head {
+	e, ok := c.Catalog.Entry(key)
+	e.Key, e.Deleted = key, !ok
+	return head{Entry: e, after: e.Revision}
+}
+
+func (c *Control) fetchHead(ctx context.Context, key catalog.Key) (head, error) {
+	m, err := c.Streams.LastEntry(ctx, key)
+	if err != nil || m.Seq == 0 {
+		return head{Entry: catalog.Entry{Key: key, Deleted: true}, exact: true}, err
+	}
+	e, err := c.Streams.Decode(m)
+	if err != nil {
+		if err := c.bucket.Reach(ctx, m.Seq); err != nil {
+			return head{}, err
+		}
+		e = c.catalogHead(key).Entry
+	}
+	return head{Entry: e, after: m.Seq, exact: true}, nil
+}
+
+// write decides a change and saves it, deciding again if another writer came
+// first. A queued change that the head has taken account of is left alone.
+func (c *Control) write(ctx context.Context, change Change, at catalog.Position, queued bool, h *head) error {
+	for {
+		if queued && h.Change.Covers(at) {
+			return nil
+		}
+		next, changed, err := c.Decide(change, h.Entry)
+		if changed {
+			if next.Change = at; h.Change.Covers(at) {
+				next.Change = h.Change
+			}
+			if next.Revision, err = c.Streams.Save(ctx, next, h.after); err == nil {
+				*h = head{Entry: next, after: next.Revision, exact: true}
+			}
+		}
+		// A queued change may be refused only because it has been applied before.
+		if !errors.Is(err, stream.ErrMoved) && (!queued || h.exact || refusal(err) == nil) {
+			return err
+		}
+		if *h, err = c.fetchHead(ctx, h.Key); err != nil {
+			return err
+		}
+	}
+}
+
+// refusal returns err if it is a verdict on the change, which trying again cannot alter.
+func refusal(err error) *schemas.Error {
+	if refused, ok := errors.AsType[*schemas.Error](err); ok && refused.Code != schemas.CodeUnavailable {
+		return refused
+	}
+	return nil
+}
+
+// Save applies a change to a definition, after every change that was queued
+// before it, and returns the revision that is stored.
+func (c *Control) Save(ctx context.Context, change Change) (catalog.Entry, error) {
+	at, seen, err := c.settle(ctx)
+	if err != nil {
+		return catalog.Entry{}, err
+	}
+	h := c.catalogHead(change.Key())
+	if h.Revision > seen {
+		if h, err = c.fetchHead(ctx, h.Key); err != nil {
+			return catalog.Entry{}, err
+		}
+	}
+	change.At = c.Now()
+	err = c.write(ctx, change, at, false, &h)
+	return h.Entry, err
+}
+
+// Now is the time that a change gets if it is saved now.
+func (c *Control) Now() time.Time { return time.UnixMicro(c.Monitor.NATS()) }

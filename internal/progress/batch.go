@@ -1,0 +1,72 @@
+package progress
+
+import (
+	"github.com/belfry/belfry/schemas"
+)
+
+// A batch takes no further schedule once it holds this much.
+const (
+	fullRecords = 1000
+	fullBytes   = 2 << 20
+)
+
+// Message is a record as it is published.
+type Message struct {
+	Subject string
+	Body    []byte
+}
+
+// Batch collects the records that a shard's owner publishes together, and what
+// the metrics say of them.
+type Batch struct {
+	Namespace schemas.Namespace
+	Messages  []Message
+
+	Triggers []Sent
+	// Due holds the due times of the occurrences that fired live.
+	Due     []int64
+	Missed  []*schemas.Missed
+	Skipped []schemas.Reason
+
+	bodies  []byte
+	encoder triggerEncoder
+}
+
+// Sent is the sort of a trigger.
+type Sent struct {
+	Source  schemas.Source
+	CatchUp bool
+}
+
+// Full reports whether the batch should be sent before more is added.
+func (b *Batch) Full() bool { return len(b.Messages) >= fullRecords || len(b.bodies) >= fullBytes }
+
+// Reset empties the batch. The bodies of its messages are then overwritten.
+func (b *Batch) Reset() {
+	clear(b.Messages)
+	clear(b.Missed)
+	b.Messages, b.Triggers, b.Due, b.Missed, b.Skipped, b.bodies = b.Messages[:0], b.Triggers[:0], b.Due[:0], b.Missed[:0], b.Skipped[:0], b.bodies[:0]
+}
+
+func (b *Batch) add(topic schemas.Topic, name string, body any) {
+	encoded, err := schemas.Marshal(body)
+	if err != nil {
+		panic("progress: a record cannot be encoded: " + err.Error()) // every field was checked when it was saved
+	}
+	b.keep(topic, name, append(b.bodies, encoded...))
+}
+
+func (b *Batch) addTrigger(id ID, t *schemas.Trigger) {
+	topic := schemas.TopicLive
+	if t.CatchUp {
+		topic = schemas.TopicCatchUp
+	}
+	b.Triggers = append(b.Triggers, Sent{t.Source, t.CatchUp})
+	b.keep(topic, t.Schedule, b.encoder.append(b.bodies, id, t))
+}
+
+// keep makes a message of what was appended to the bodies.
+func (b *Batch) keep(topic schemas.Topic, name string, bodies []byte) {
+	b.Messages = append(b.Messages, Message{b.Namespace.Subject(topic, name), bodies[len(b.bodies):]})
+	b.bodies = bodies
+}

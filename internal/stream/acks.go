@@ -1,0 +1,73 @@
+package stream
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ack is the server's last word on a publish.
+type ack struct {
+	Seq   uint64              `json:"seq"`
+	Count int                 `json:"count"`
+	Error *jetstream.APIError `json:"error"`
+	err   error
+}
+
+// acks routes the server's replies to the writers that wait for them. Each try
+// has an inbox of its own, so a late reply is never taken for a newer one's.
+type acks struct {
+	prefix string
+
+	mu      sync.Mutex
+	count   uint64
+	waiting map[string]chan ack
+}
+
+func listenForAcks(nc *nats.Conn) (*acks, error) {
+	a := &acks{prefix: nc.NewInbox() + ".", waiting: map[string]chan ack{}}
+	if _, err := nc.Subscribe(a.prefix+">", a.receive); err != nil {
+		return nil, fmt.Errorf("subscribe to acknowledgements: %w", err)
+	}
+	return a, nil
+}
+
+func (a *acks) expect() (inbox string, answer <-chan ack, done func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.count++
+	token, ch := strconv.FormatUint(a.count, 36), make(chan ack, 1)
+	a.waiting[token] = ch
+	return a.prefix + token, ch, func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		delete(a.waiting, token)
+	}
+}
+
+func (a *acks) receive(m *nats.Msg) {
+	var got ack
+	switch {
+	case m.Header.Get("Status") != "":
+		got.err = fmt.Errorf("no stream took it (status %s)", m.Header.Get("Status"))
+	case len(m.Data) == 0, bytes.HasPrefix(m.Data, []byte(`{"type":"ack"`)), bytes.HasPrefix(m.Data, []byte(`{"type":"gap"`)):
+		return // progress reports; the last word follows
+	default:
+		if got.err = jsonv2.Unmarshal(m.Data, &got); got.Error != nil {
+			got.err = got.Error
+		}
+	}
+	token, _, _ := strings.Cut(m.Subject[len(a.prefix):], ".")
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if ch, ok := a.waiting[token]; ok {
+		delete(a.waiting, token)
+		ch <- got
+	}
+}
