@@ -159,3 +159,16 @@ func (e *Emitter) Settled() uint64 {
 	}
 	return settled
 }
+
+// Ready reports whether the replica has had its leases, and is firing them all.
+func (e *Emitter) Ready() error {
+	if e.leasedAt.Load() == 0 {
+		return errors.New("no lease has come from Redis yet")
+	}
+	for _, w := range e.workers {
+		if w.leased.Load() && !w.is(firing) {
+			return errors.New("shards are being taken over")
+		}
+	}
+	return nil
+}

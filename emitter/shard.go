@@ -46,12 +46,12 @@ type Shard struct {
 	loaded  bool
 	epoch   int // counts the calls of Resume
 
-	queue queue
-	stale []*entry // out of the queue until Requeue
-	undo  []before
-	turn  progress.Turn
+	queue  queue
+	stale  []*entry // out of the queue until Requeue
+	undo   []before
+	turn   progress.Turn
 	inTurn *entry
-	line  [1]*catalog.Def
+	line   [1]*catalog.Def
 
 	dirty []*entry // changed since the last Snapshot
 	tally Tally

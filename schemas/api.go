@@ -1,7 +1,9 @@
 package schemas
 
 import (
+	"cmp"
 	"encoding/json"
+	"strconv"
 	"time"
 )
 
@@ -96,6 +98,15 @@ type BackfillReply struct {
 type Page struct {
 	Limit  int    `json:"limit,omitempty"`
 	Cursor string `json:"cursor,omitempty"`
+}
+
+// Check refuses a limit that is out of range, and fills in the default.
+func (p *Page) Check() error {
+	if p.Limit < 0 || p.Limit > MaxLimit {
+		return Invalid("limit", strconv.Itoa(p.Limit), "write 1 to 1000")
+	}
+	p.Limit = cmp.Or(p.Limit, DefaultLimit)
+	return nil
 }
 
 // ListRequest is the optional body of list.

@@ -16,7 +16,7 @@ type Catalog struct {
 	shared    map[Key]*Shared
 	users     map[Key]map[Key]struct{}
 	deletions map[Key]Entry
-	revision uint64
+	revision  uint64
 }
 
 // New returns an empty catalog.

@@ -32,18 +32,17 @@ type Control struct {
 	// Emitter must be set before Run.
 	Emitter *emitter.Emitter
 
-	bucket           *stream.Tail
-	synced           loop.Rounds[uint64]
-	queued           loop.Rounds[queueState]
+	bucket   *stream.Tail
+	synced   loop.Rounds[uint64]
+	queued   loop.Rounds[queueState]
 	syncedAt atomic.Int64
-
 
 	// leading is set while this replica has shard 0, and wanted when the queue has stalled.
 	leading, wanted atomic.Bool
-	drain, tidy  loop.Signal
-	finished     loop.Mailbox[*catalog.Def]
-	handWritten  loop.Mailbox[schemas.Rejected]
-	ignoredEntry sync.Map // catalog.Key to the revision written by hand over it
+	drain, tidy     loop.Signal
+	finished        loop.Mailbox[*catalog.Def]
+	handWritten     loop.Mailbox[schemas.Rejected]
+	ignoredEntry    sync.Map // catalog.Key to the revision written by hand over it
 
 	serving [catalog.Shards]atomic.Pointer[nats.Subscription]
 }

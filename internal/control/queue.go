@@ -172,6 +172,9 @@ func (c *Control) applyOne(ctx context.Context, m stream.Message, h *head) error
 	if change.Verb == "" {
 		err = schemas.Invalid("verb", m.Subject, "after \"change\" comes put, delete, pause, resume, run, backfill, timetable.put, timetable.delete, calendar.put or calendar.delete, and then the name")
 	}
+	if status := m.Header.Get("Status"); status != "" {
+		err = schemas.Invalid("Status", status, "that header marks a notice from NATS, which is no change")
+	}
 	asks := change.Verb == schemas.VerbRun || change.Verb == schemas.VerbBackfill
 	if err == nil && !h.exact && (h.SavedAt.After(m.Time.Add(-recent)) || asks && h.Deleted) {
 		*h, err = c.fetchHead(ctx, h.Key)

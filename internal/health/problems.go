@@ -29,7 +29,7 @@ type Task struct {
 var (
 	Connecting    = Task{"nats", "reaching NATS"}
 	Timekeeping   = Task{"nats", "checking the clock"}
-	Following = Task{"nats", "reading definitions"}
+	Following     = Task{"nats", "reading definitions"}
 	TakingOver    = Task{"nats", "taking over shards"}
 	Publishing    = Task{"nats", "publishing"}
 	Copying       = Task{"nats", "copying checkpoints"}

@@ -22,7 +22,7 @@ type Batch struct {
 	Namespace schemas.Namespace
 	Messages  []Message
 
-	Triggers []Sent
+	Triggers map[Sent]int
 	// Due holds the due times of the occurrences that fired live.
 	Due     []int64
 	Missed  []*schemas.Missed
@@ -45,7 +45,8 @@ func (b *Batch) Full() bool { return len(b.Messages) >= fullRecords || len(b.bod
 func (b *Batch) Reset() {
 	clear(b.Messages)
 	clear(b.Missed)
-	b.Messages, b.Triggers, b.Due, b.Missed, b.Skipped, b.bodies = b.Messages[:0], b.Triggers[:0], b.Due[:0], b.Missed[:0], b.Skipped[:0], b.bodies[:0]
+	clear(b.Triggers)
+	b.Messages, b.Due, b.Missed, b.Skipped, b.bodies = b.Messages[:0], b.Due[:0], b.Missed[:0], b.Skipped[:0], b.bodies[:0]
 }
 
 func (b *Batch) add(topic schemas.Topic, name string, body any) {
@@ -61,7 +62,10 @@ func (b *Batch) addTrigger(id ID, t *schemas.Trigger) {
 	if t.CatchUp {
 		topic = schemas.TopicCatchUp
 	}
-	b.Triggers = append(b.Triggers, Sent{t.Source, t.CatchUp})
+	if b.Triggers == nil {
+		b.Triggers = map[Sent]int{}
+	}
+	b.Triggers[Sent{t.Source, t.CatchUp}]++
 	b.keep(topic, t.Schedule, b.encoder.append(b.bodies, id, t))
 }
 

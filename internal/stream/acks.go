@@ -24,6 +24,7 @@ type ack struct {
 // has an inbox of its own, so a late reply is never taken for a newer one's.
 type acks struct {
 	prefix string
+	sub *nats.Subscription
 
 	mu      sync.Mutex
 	count   uint64
@@ -32,7 +33,8 @@ type acks struct {
 
 func listenForAcks(nc *nats.Conn) (*acks, error) {
 	a := &acks{prefix: nc.NewInbox() + ".", waiting: map[string]chan ack{}}
-	if _, err := nc.Subscribe(a.prefix+">", a.receive); err != nil {
+	var err error
+	if a.sub, err = nc.Subscribe(a.prefix+">", a.receive); err != nil {
 		return nil, fmt.Errorf("subscribe to acknowledgements: %w", err)
 	}
 	return a, nil
@@ -71,3 +73,6 @@ func (a *acks) receive(m *nats.Msg) {
 		ch <- got
 	}
 }
+
+// Close stops listening for acknowledgements.
+func (s *Streams) Close() { _ = s.acks.sub.Unsubscribe() } // it fails only if the connection has closed
