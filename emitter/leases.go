@@ -9,6 +9,7 @@ import (
 
 	"github.com/belfry/belfry/internal/catalog"
 	"github.com/belfry/belfry/internal/health"
+	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/progress"
 	"github.com/belfry/belfry/store"
 )
@@ -21,6 +22,9 @@ func (e *Emitter) holdLeases(ctx context.Context) {
 	// Without the subscription, a handover takes until the next renewal.
 	if nudges, err := e.cfg.Streams.Conn.Subscribe(e.nudgeSubject(), func(*nats.Msg) { e.lease.Send() }); err == nil {
 		defer func() { _ = nudges.Unsubscribe() }()
+	}
+	// The others keep their shards until this replica can fire them at once.
+	for e.cfg.Definitions(ctx) != nil && loop.Sleep(ctx, renewEvery) {
 	}
 	mode, joined := store.Stay, false
 	if e.cfg.Alone {

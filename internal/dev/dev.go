@@ -92,9 +92,13 @@ func (*natsLogger) Noticef(string, ...any) {}
 func (*natsLogger) Debugf(string, ...any)  {}
 func (*natsLogger) Tracef(string, ...any)  {}
 
-func (l *natsLogger) Warnf(format string, v ...any) { l.log.Debug("NATS: " + fmt.Sprintf(format, v...)) }
+func (l *natsLogger) Warnf(format string, v ...any) {
+	l.log.Debug("NATS: " + fmt.Sprintf(format, v...))
+}
 
-func (l *natsLogger) Errorf(format string, v ...any) { l.log.Error("NATS: " + fmt.Sprintf(format, v...)) }
+func (l *natsLogger) Errorf(format string, v ...any) {
+	l.log.Error("NATS: " + fmt.Sprintf(format, v...))
+}
 
 func (l *natsLogger) Fatalf(format string, v ...any) {
 	select {

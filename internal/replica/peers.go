@@ -136,4 +136,3 @@ func attended(reports []report) bool {
 	}
 	return !slices.Contains(fired[:], false)
 }
-
