@@ -214,8 +214,8 @@ func (b *belfry) fired(ctx context.Context, r round) (*tally, error) {
 func (s *session) belfryLogs() (text string) {
 	for _, at := range s.sites {
 		for _, r := range at.replicas {
-			text += r.Tail()
+			text += "\n" + r.Tail()
 		}
 	}
-	return "\n" + text
+	return text
 }

@@ -22,7 +22,7 @@ func (s *session) savePlot() error {
 	p.X.Label.Text, p.Y.Label.Text = "Schedules due in the same second", "p99 lateness (ms)"
 	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
 	p.X.Tick.Marker, p.Y.Tick.Marker = plot.LogTicks{Prec: -1}, plot.LogTicks{Prec: -1}
-	p.Legend.Top, p.Legend.Left = true, true
+	p.Legend.Top, p.Legend.Left, p.Legend.XOffs, p.Legend.YOffs = true, true, vg.Points(16), vg.Points(-16)
 	p.Add(plotter.NewGrid())
 	titles := map[string]string{sideBelfry: "Belfry", sidePeer: "NATS message schedules", sideFloor: "Bare publishing"}
 	for style, side := range s.Sides {

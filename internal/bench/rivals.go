@@ -9,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/belfry/belfry/internal/rig"
 	"github.com/belfry/belfry/schemas"
@@ -56,7 +55,8 @@ func (p *peer) load(ctx context.Context, n int, seconds []int, form shape) error
 func (*peer) act(context.Context, time.Time) error { return nil }
 
 // floor is no scheduler: it waits on a timer and publishes messages that were
-// built ahead, in fast batches without ids or a fence.
+// built ahead, in one fast batch without ids or a fence. (The server slows
+// the start of a batch while another is open.)
 type floor struct {
 	*site
 	in   inputs
@@ -75,7 +75,6 @@ func (f *floor) load(ctx context.Context, n int, seconds []int, form shape) erro
 }
 
 func (f *floor) act(ctx context.Context, due time.Time) error {
-	const batches = 4
 	// Linux lets a wait run over by a thousandth of its length, so the last one is short.
 	for _, t := range []time.Time{due.Add(-20 * time.Millisecond), due} {
 		if err := sleepUntil(ctx, t); err != nil {
@@ -86,19 +85,11 @@ func (f *floor) act(ctx context.Context, due time.Time) error {
 		_, err := f.js.PublishMsg(ctx, f.msgs[0])
 		return err
 	}
-	var g errgroup.Group
-	for msgs := range slices.Chunk(f.msgs, max(pipeline, len(f.msgs)/batches+1)) {
-		g.Go(func() error { return f.publishFast(ctx, msgs) })
-	}
-	return g.Wait()
-}
-
-func (f *floor) publishFast(ctx context.Context, msgs []*nats.Msg) error {
-	batch, err := jetstreamext.NewFastPublisher(f.js, jetstreamext.FastPublishFlowControl{Flow: 1000, MaxOutstandingAcks: 2, AckTimeout: rig.Patience})
+	batch, err := jetstreamext.NewFastPublisher(f.js, jetstreamext.FastPublishFlowControl{Flow: 1000, MaxOutstandingAcks: 8, AckTimeout: rig.Patience})
 	if err != nil {
 		return err
 	}
-	for _, msg := range msgs {
+	for _, msg := range f.msgs {
 		if _, err := batch.Add(msg.Subject, msg.Data); err != nil {
 			return fmt.Errorf("add to a fast batch: %w", err)
 		}
