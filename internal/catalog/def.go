@@ -51,6 +51,8 @@ type rare struct {
 	Uses []Key
 	// Broken is why it has no occurrences, if what it uses is missing.
 	Broken error
+	// once is set for an `at`, even while a calendar rules it out.
+	once bool
 }
 
 var ordinary rare
@@ -71,7 +73,7 @@ func Compile(e Entry, shared spec.Shared) (*Def, error) {
 	d.Created = cmp.Or(micro(e.CreatedAt), d.From)
 	d.TimingSince = cmp.Or(micro(e.TimingSince), d.From)
 
-	r := rare{PausedUntil: micro(e.PausedUntil), StartSince: micro(e.StartSince), CancelledAt: micro(e.CancelledAt), Uses: calendarKeys(s.Holidays)}
+	r := rare{PausedUntil: micro(e.PausedUntil), StartSince: micro(e.StartSince), CancelledAt: micro(e.CancelledAt), Uses: calendarKeys(s.Holidays), once: s.At != ""}
 	if e.Paused && r.PausedUntil == 0 {
 		r.PausedUntil = Never
 	}

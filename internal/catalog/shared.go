@@ -132,7 +132,7 @@ func (c *Catalog) retimeSchedule(old *Def, from int64) *Def {
 	// This compiled before, and what it uses can only make it Broken.
 	d, _ := Compile(Entry{Key: Key(old.Name), Revision: old.Revision, Stored: old.Stored()}, c)
 	d.From = max(from, old.From+1)
-	if _, once := d.Timing.Once(); !once {
+	if !d.once {
 		d.TimingSince = d.From
 	}
 	c.mu.Lock()
