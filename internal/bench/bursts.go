@@ -32,7 +32,7 @@ var (
 	burstOfTenThousand = burst{10_000, 1, burstTurn, plain, true, peerOverBelfry, target{}}
 	burstOnOneNode     = burst{fullBurst, 1, burstTurn, plain, true, peerOverBelfry, target{least: 2, aim: 3}}
 	burstOnCluster     = burst{fullBurst, 3, 5, plain, false, peerOverBelfry, target{least: 2, aim: 2.7}}
-	burstOfVaried      = burst{fullBurst, 1, 10, varied, false, peerOverBelfry, target{least: 1.5, aim: 2}}
+	burstOfVaried      = burst{fullBurst, 1, 6, varied, false, peerOverBelfry, target{least: 1.5, aim: 2}}
 )
 
 func (c burst) run(ctx context.Context, s *session) error {
