@@ -62,6 +62,8 @@ func (a *API) endpoints() []*endpoint {
 		{verb: schemas.VerbResume, named: true, handle: a.save},
 		{verb: schemas.VerbRun, named: true, handle: a.run},
 		{verb: schemas.VerbBackfill, named: true, handle: a.backfill},
+		{verb: schemas.VerbHistory, named: true, handle: a.history},
+		{verb: schemas.VerbExplain, named: true, handle: a.explain},
 		{verb: schemas.VerbList, handle: a.list},
 		{verb: schemas.VerbList, named: true, handle: a.list},
 		{verb: schemas.VerbPreview, handle: a.preview},

@@ -1,0 +1,109 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/progress"
+	"github.com/belfry/belfry/schemas"
+)
+
+// timeline returns the name's revisions as far back as the bucket has them. One
+// whose timetable or calendar is no longer kept as it was then is Broken.
+func (o Of) timeline(ctx context.Context) (progress.Timeline, error) {
+	var entries []catalog.Entry
+	keys := []catalog.Key{catalog.Key(o.Name)}
+	for i := 0; i < len(keys); i++ {
+		revisions, err := o.Revisions(ctx, keys[i])
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range revisions {
+			for _, key := range uses(e) {
+				if !slices.Contains(keys, key) {
+					keys = append(keys, key)
+				}
+			}
+		}
+		entries = append(entries, revisions...)
+	}
+	slices.SortFunc(entries, func(a, b catalog.Entry) int { return cmp.Compare(a.Revision, b.Revision) })
+
+	var line progress.Timeline
+	replay := catalog.New()
+	for _, e := range entries {
+		defs, _ := replay.Apply(e) // one that cannot be compiled never governed
+		if e.Key == keys[0] && e.Deleted && line == nil {
+			deletion, _ := catalog.Compile(e, replay) // a deletion always compiles
+			defs = append(defs, deletion)
+		}
+		line = append(line, defs...)
+	}
+	return line, nil
+}
+
+// uses returns the timetable or the calendars that a revision names.
+func uses(e catalog.Entry) (keys []catalog.Key) {
+	var holidays *schemas.Holidays
+	if e.Timetable != nil {
+		holidays = e.Timetable.Holidays
+	} else if s, err := e.Spec(); err == nil {
+		if holidays = s.Holidays; s.Timetable != "" {
+			keys = append(keys, catalog.KindTimetable.Key(s.Timetable))
+		}
+	}
+	for _, name := range cmp.Or(holidays, &schemas.Holidays{}).Calendars {
+		keys = append(keys, catalog.KindCalendar.Key(name))
+	}
+	return keys
+}
+
+// dueAt returns the occurrence at that second, if some revision fires it.
+func dueAt(line progress.Timeline, at int64) *progress.Due {
+	for i, d := range line {
+		// The next revision is there only to end this one.
+		if due, ok := line[i:min(i+2, len(line))].Next(&progress.State{Cursor: at - 1}); ok && due.Def == d && due.At == at {
+			return &due
+		}
+	}
+	return nil
+}
+
+// governing returns the index of the revision that has the say on a second, or
+// -1. For an `at` that had passed at its save, that is the one saved then.
+func governing(line progress.Timeline, at int64) int {
+	found := -1
+	for i, d := range line {
+		once, ok := d.Timing.Once()
+		if d.From <= at*1e6 || ok && once == at && d.From == d.TimingSince {
+			found = i
+		}
+	}
+	return found
+}
+
+// undelayed returns the occurrence that jitter moves into a second which is none
+// itself. Otherwise it returns that second.
+func undelayed(line progress.Timeline, at int64) int64 {
+	if i := governing(line, at); i >= 0 && dueAt(line, at) == nil {
+		if nominal := at - line[i].Jitter()/1e6; dueAt(line, nominal) != nil {
+			return nominal
+		}
+	}
+	return at
+}
+
+// planned reports whether an occurrence is among a span's catch-ups, which are its newest.
+func planned(line progress.Timeline, span *event, at int64) bool {
+	if at == span.id.At || *span.CatchUps <= 1 {
+		return at == span.id.At && *span.CatchUps > 0
+	}
+	last := dueAt(line, span.id.At)
+	if last == nil {
+		return false
+	}
+	rest, _ := line.Span(&progress.State{Cursor: at, Once: last.Began}, last.Time())
+	return rest.Count < int64(*span.CatchUps)
+}
