@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -118,6 +119,9 @@ func DecodeRow(name, value string) (Row, error) {
 	}
 	if rest != "" && err == nil {
 		err = jsonv2.Unmarshal([]byte(rest), &r.More, catalog.Verbatim)
+	}
+	if slices.Contains(r.Extra().Runs, nil) {
+		err = errors.New("a run is null")
 	}
 	if err != nil {
 		return r, fmt.Errorf("%w at %s: %w", ErrCorrupt, schemas.Quote(name), err)

@@ -24,7 +24,7 @@ type ack struct {
 // has an inbox of its own, so a late reply is never taken for a newer one's.
 type acks struct {
 	prefix string
-	sub *nats.Subscription
+	sub    *nats.Subscription
 
 	mu      sync.Mutex
 	count   uint64
