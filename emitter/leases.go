@@ -125,6 +125,7 @@ func (w *worker) drop() {
 	w.enter(idle)
 	w.shard.Unload()
 	w.at, w.saved, w.copied, w.writer = progress.Header{}, progress.Header{}, progress.Header{}, nil
+	w.failures.Store(0)
 	w.publishTally()
 }
 

@@ -18,6 +18,8 @@ import (
 	"github.com/belfry/belfry/schemas"
 )
 
+const retakePause = 200 * time.Millisecond
+
 // claim is one shard's takeover.
 type claim struct {
 	*worker
@@ -54,7 +56,7 @@ func (e *Emitter) takeShards(ctx context.Context) {
 		}
 		takeovers.Go(func() {
 			if !e.cfg.Monitor.Check(health.TakingOver, e.takeOver(ctx, claims)) {
-				loop.Sleep(ctx, 100*time.Millisecond)
+				loop.Sleep(ctx, retakePause)
 				each(claims, func(c *claim) { c.enter(idle) })
 			}
 		})
@@ -130,6 +132,9 @@ func (e *Emitter) takeOver(ctx context.Context, claims []*claim) error {
 // another only on a fresh lease; its own it may take again without Redis.
 func (c *claim) fence(ctx context.Context) (err error) {
 	cfg := c.cfg
+	if c.failures.Load() > 2 {
+		loop.Sleep(ctx, retakePause) // or a lasting refusal would fill the stream with fences
+	}
 	if c.last, err = cfg.Streams.LastFence(ctx, c.number); err != nil {
 		return err
 	}

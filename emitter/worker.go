@@ -55,6 +55,7 @@ type worker struct {
 	due               atomic.Int64
 	backlog, openRuns atomic.Int64
 	settled           atomic.Uint64
+	failures          atomic.Int64 // of publishing, in a row
 
 	// saving keeps checkpoints in order.
 	saving sync.Mutex
@@ -184,6 +185,7 @@ func (w *worker) step(ctx context.Context, need phase, fn func(now int64)) error
 			return err
 		}
 		w.at.Seq = seq
+		w.failures.Store(0)
 		w.cfg.Stored(&s.Batch, w.cfg.Monitor.Now())
 		w.cfg.Monitor.Report(health.Publishing, nil)
 	}
@@ -211,5 +213,6 @@ func (w *worker) fail(err error) {
 	} else {
 		w.cfg.Monitor.Report(health.Publishing, err)
 	}
+	w.failures.Add(1)
 	w.enter(idle)
 }

@@ -20,6 +20,9 @@ import (
 const (
 	changesAtOnce = 4000
 	namesAtOnce   = 256
+	// revisionsAhead is how far one name may get ahead of the catalog, which
+	// must read each revision before the bucket drops it.
+	revisionsAhead = 32
 	// stalled is how long the queue may stand still before whoever waits for it helps.
 	stalled = time.Second
 	// recent is how much earlier than a change a revision can have been
@@ -151,8 +154,12 @@ func (c *Control) applyAll(ctx context.Context, messages []stream.Message) error
 		all.Go(func() error {
 			for key := range keys {
 				h := c.catalogHead(key)
-				for _, m := range byKey[key] {
-					if err := c.applyOne(applying, m, &h); err != nil {
+				for i, m := range byKey[key] {
+					err := c.applyOne(applying, m, &h)
+					if err == nil && i%revisionsAhead == revisionsAhead-1 {
+						err = c.bucket.Reach(applying, h.after)
+					}
+					if err != nil {
 						return err
 					}
 				}

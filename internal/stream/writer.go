@@ -27,6 +27,7 @@ const (
 	opStart, opAppend, opCommit, opPing = "0", "1", "2", "4"
 
 	codeUnknownBatch jetstream.ErrorCode = 10208
+	codeStoreFailed  jetstream.ErrorCode = 10077
 )
 
 var errCutShort = errors.New("the server cut the batch short")
@@ -141,6 +142,8 @@ func (w *Writer) send(ctx context.Context, publish func(inbox string) error, cou
 			continue
 		case hasCode(err, codeWrongSequence):
 			err = ErrMoved
+		case hasCode(err, codeStoreFailed), hasCode(err, noRoom...):
+			err = fmt.Errorf("%w: make room, by raising the stream's or the account's limits or by setting the stream to discard old", err)
 		case err == nil && got.Count != count:
 			err = errCutShort
 		}
