@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/belfry/belfry/client"
 	"github.com/belfry/belfry/internal/rig"
 	"github.com/belfry/belfry/schemas"
@@ -104,27 +106,22 @@ func (b *belfry) start(ctx context.Context, n int) error {
 	return b.holds(ctx, n)
 }
 
-// put saves the schedules of a family that are numbered from first up to end.
-func (b *belfry) put(ctx context.Context, family string, first, end int, schedule func(i int) schemas.Schedule) error {
-	began := time.Now()
-	err := callAll(ctx, first, end, func(ctx context.Context, i int) error {
+// put saves n schedules of a family.
+func (b *belfry) put(ctx context.Context, family string, n int, schedule func(i int) schemas.Schedule) error {
+	return callAll(ctx, 0, n, func(ctx context.Context, i int) error {
 		_, err := b.api.Put(ctx, b.s.name(family, i), schedule(i))
 		return err
 	})
-	if took := time.Since(began); err == nil && took > 3*time.Second {
-		b.s.logf("%s took %s puts in %.1f s", b.label, count(end-first), took.Seconds())
-	}
-	return err
 }
 
 func (b *belfry) load(ctx context.Context, n int, seconds []int, form shape) error {
-	return b.put(ctx, jobs, 0, n, func(i int) schemas.Schedule { return form(b.s.inputs, i, seconds) })
+	return b.put(ctx, jobs, n, func(i int) schemas.Schedule { return form(b.s.inputs, i, seconds) })
 }
 
 func (*belfry) act(context.Context, time.Time) error { return nil }
 
 func (b *belfry) addProbes(ctx context.Context) error {
-	return b.put(ctx, probes, 0, probeCount, func(int) schemas.Schedule {
+	return b.put(ctx, probes, probeCount, func(int) schemas.Schedule {
 		return schemas.Schedule{Timing: schemas.Timing{Every: "1s"}, CatchUp: schemas.PolicyNone}
 	})
 }
@@ -148,7 +145,19 @@ func (b *belfry) resize(ctx context.Context, n int, run *schemas.Run) error {
 	if n < had {
 		return callAll(ctx, n, had, func(ctx context.Context, i int) error { return b.api.Delete(ctx, b.s.name(jobs, i)) })
 	}
-	return b.put(ctx, jobs, had, n, func(int) schemas.Schedule { return schemas.Schedule{Timetable: shared, Run: run} })
+	status, err := b.api.Status(ctx)
+	if err != nil {
+		return err
+	}
+	// Queued changes are the quickest way in.
+	body := encode(schemas.Schedule{Timetable: shared, Run: run})
+	err = b.publishAll(ctx, n-had, func(i int) *nats.Msg {
+		return &nats.Msg{Subject: ns.Change(schemas.VerbPut, b.s.name(jobs, had+i)), Data: body}
+	})
+	if err != nil {
+		return err
+	}
+	return b.holds(ctx, status.Schedules+n-had)
 }
 
 func (b *belfry) retime(ctx context.Context, cron string) error {

@@ -33,6 +33,12 @@ func stat(p *rig.Process) (procfs.ProcStat, error) {
 	return proc.Stat()
 }
 
+// resident is a process's resident memory, in bytes.
+func resident(p *rig.Process) (float64, error) {
+	now, err := stat(p)
+	return float64(now.ResidentMemory()), err
+}
+
 // cpu is seconds of CPU time, by program.
 type cpu struct{ belfry, nats, redis float64 }
 
@@ -85,8 +91,11 @@ func (s *session) meter(ctx context.Context, what string, part func() error, sit
 		if err != nil {
 			return err
 		}
-		s.logf("%s, %s: CPU in %.1f s: belfry %.2f s, NATS %.2f s, Redis %.2f s",
-			at.label, what, took, now.belfry-before[i].belfry, now.nats-before[i].nats, now.redis-before[i].redis)
+		text := fmt.Sprintf("NATS %.2f s", now.nats-before[i].nats)
+		if at.redis != nil {
+			text += fmt.Sprintf(", Belfry %.2f s, Redis %.2f s", now.belfry-before[i].belfry, now.redis-before[i].redis)
+		}
+		s.logf("%s, %s: CPU used in %.1f s: %s", at.label, what, took, text)
 	}
 	return nil
 }

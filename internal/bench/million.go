@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/belfry/belfry/internal/rig"
 )
 
 // millionAtWork loads a million users of the shared timetable.
@@ -13,6 +15,7 @@ func millionAtWork(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	s.logf("loaded %s schedules", count(n))
 	var dues []time.Time
 	if s.begin("million") {
 		if dues, err = b.againstTenth(ctx); err != nil {
@@ -67,9 +70,28 @@ func (b *belfry) againstTenth(ctx context.Context) (dues []time.Time, err error)
 	if err := alternate(b.s.Runs, trial{&result.baseline, last(tenth)}, trial{&result.belfry, last(b)}); err != nil {
 		return nil, err
 	}
-	size, err := b.resident()
-	b.s.report(result, row{figure: "resident memory after those bursts", unit: megabytes, belfry: samples{size}})
-	return dues, err
+	b.s.report(result)
+	return dues, b.reportSizes(ctx)
+}
+
+// reportSizes gives the figures that a deployment is sized by.
+func (b *belfry) reportSizes(ctx context.Context) error {
+	for i, p := range []*rig.Process{&b.process().Process, &b.nats.Nodes[0].Process, &b.redis.Process} {
+		size, err := resident(p)
+		if err != nil {
+			return err
+		}
+		b.s.report(row{figure: "resident memory of " + []string{"Belfry", "NATS", "Redis"}[i] + " after those bursts", unit: megabytes, belfry: samples{size}})
+	}
+	for _, name := range []string{ns.Stream(), bucketStream(ns.Bucket())} {
+		stream, err := b.js.Stream(ctx, name)
+		if err != nil {
+			return err
+		}
+		state := stream.CachedInfo().State
+		b.s.report(row{figure: "bytes for each message of " + name, unit: whole, belfry: samples{float64(state.Bytes) / float64(state.Msgs)}})
+	}
+	return nil
 }
 
 // fill fires the jobs until there have been that many bursts. They are not

@@ -56,6 +56,7 @@ func (r race) run(ctx context.Context, s *session) ([]*tally, error) {
 		}
 		sites = append(sites, e.place())
 	}
+	s.logf("loaded %s schedules on each side", count(r.n))
 	runtime.GC()
 	dues := make([][]time.Time, len(sites))
 	after := make([]uint64, len(sites))

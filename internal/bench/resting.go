@@ -19,7 +19,7 @@ func (s *session) newResting(ctx context.Context, label string, n int) (*belfry,
 	if err != nil {
 		return nil, err
 	}
-	if err := b.put(ctx, jobs, 0, n, s.resting); err != nil {
+	if err := b.put(ctx, jobs, n, s.resting); err != nil {
 		return nil, err
 	}
 	return b, b.holds(ctx, n)
@@ -32,7 +32,8 @@ func millionAtRest(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	loaded, err := b.resident()
+	s.logf("loaded %s schedules", count(n))
+	loaded, err := resident(&b.process().Process)
 	if err != nil {
 		return err
 	}
@@ -53,12 +54,6 @@ func millionAtRest(ctx context.Context, s *session) error {
 	}
 	none := expectLive(jobs, 0, b.s.started, time.Now())
 	return b.verify(ctx, 0, none)
-}
-
-// resident is the process's resident memory, in bytes.
-func (b *belfry) resident() (float64, error) {
-	now, err := stat(&b.process().Process)
-	return float64(now.ResidentMemory()), err
 }
 
 func (b *belfry) idle(ctx context.Context, n int) error {
@@ -96,7 +91,7 @@ func (b *belfry) restarts(ctx context.Context, n int, loaded float64) error {
 		if err != nil {
 			return 0, err
 		}
-		size, err := b.resident()
+		size, err := resident(&b.process().Process)
 		restarted.belfry = append(restarted.belfry, size)
 		return took, err
 	}}}

@@ -135,7 +135,7 @@ func trackedRuns(ctx context.Context, s *session) error {
 	if err := at.createStream(ctx, jetstream.StreamConfig{}); err != nil {
 		return err
 	}
-	return s.compare(row{figure: "complete tracked runs", unit: perSecond, score: belfryOverFloor},
+	return s.compare(row{figure: "complete tracked runs (aim: 10,000/s)", unit: perSecond, score: belfryOverFloor},
 		func() (float64, error) { return b.completeRuns(ctx) },
 		func() (float64, error) { return s.publishAndReply(ctx, at, b.users) })
 }
