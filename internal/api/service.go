@@ -145,7 +145,10 @@ func (e *endpoint) call(ctx context.Context, req request) *nats.Msg {
 		err = schemas.CheckName("name", req.Name)
 	}
 	if err == nil {
-		reply, err = e.handle(ctx, req)
+		err = control.Contain(func() (err error) {
+			reply, err = e.handle(ctx, req)
+			return err
+		})
 	}
 	m := &nats.Msg{}
 	if err == nil {

@@ -130,6 +130,17 @@ func refusal(err error) *schemas.Error {
 	return nil
 }
 
+// Contain turns a panic over someone's input into a refusal of it. Otherwise
+// one queued change could stop every replica in turn, for ever.
+func Contain(handle func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = schemas.CodeInvalid.Errorf("", "Belfry failed on this input, which is a fault of its own: %v", fault)
+		}
+	}()
+	return handle()
+}
+
 // Save applies a change to a definition, after every change that was queued
 // before it, and returns the revision that is stored.
 func (c *Control) Save(ctx context.Context, change Change) (catalog.Entry, error) {

@@ -186,12 +186,14 @@ func (c *Control) applyOne(ctx context.Context, m stream.Message, h *head) error
 	if err == nil && !h.exact && (h.SavedAt.After(m.Time.Add(-recent)) || asks && h.Deleted) {
 		*h, err = c.fetchHead(ctx, h.Key)
 	}
-	switch {
-	case err != nil, h.Change.Covers(at):
-	case asks:
-		_, err = c.ask(ctx, change, at, h.Entry)
-	default:
-		err = c.write(ctx, change, at, true, h)
+	if err == nil && !h.Change.Covers(at) {
+		err = Contain(func() error {
+			if !asks {
+				return c.write(ctx, change, at, true, h)
+			}
+			_, err := c.ask(ctx, change, at, h.Entry)
+			return err
+		})
 	}
 	if refused := refusal(err); refused != nil {
 		return c.reject(ctx, rejection("change-"+strconv.FormatUint(m.Seq, 10), change.Name, m, refused))
