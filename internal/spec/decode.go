@@ -36,7 +36,7 @@ func Decode(body []byte, into any) error {
 	if field, deep := deeperThan(body, MaxDepth+2); deep {
 		return tooDeep(field)
 	}
-	if err := json.Unmarshal(body, into); err != nil {
+	if err := json.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
 		return explainJSON(body, err)
 	}
 	return nil

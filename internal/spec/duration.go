@@ -51,6 +51,12 @@ func ParseDuration(field string, d schemas.Duration) (time.Duration, error) {
 	return v.length, err
 }
 
+// CleanInterval returns the clean spelling of text, if it is a value for every.
+func CleanInterval(text string) (schemas.Duration, bool) {
+	v, problem := readInterval(text)
+	return v.clean, problem == ""
+}
+
 func parseElapsed(field string, d schemas.Duration) (spelledInterval, error) {
 	v, err := parseInterval(field, d)
 	if v.months != 0 {

@@ -15,7 +15,8 @@ import (
 )
 
 // zoneData is the IANA database. time.LoadLocation prefers the host's copy, on
-// which two replicas could disagree, so it is never used.
+// which two replicas could disagree, so it is never used. update-zones.sh
+// rebuilds the file.
 //
 //go:embed zoneinfo.zip
 var zoneData string
@@ -45,7 +46,6 @@ var zoneIndex = sync.OnceValues(func() (map[string]zoneEntry, error) {
 	}
 	index := map[string]zoneEntry{}
 	for _, file := range archive.File {
-		// Bare names are abbreviations (EST, CET) or countries (Japan, Turkey).
 		if name := file.Name; abbreviations[strings.ToLower(name)] == "" && name != "Factory" {
 			entry := zoneEntry{name, sync.OnceValues(func() (*Zone, error) { return readZone(archive, name) })}
 			index[name], index[strings.ToLower(name)] = entry, entry
