@@ -32,5 +32,6 @@ func run() error {
 		SilenceErrors: true,
 	}
 	root.AddCommand(serveCommand(), devCommand())
+	root.AddCommand(userCommands()...)
 	return root.ExecuteContext(ctx)
 }
