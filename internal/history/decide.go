@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/belfry/belfry/internal/catalog"
@@ -68,7 +67,11 @@ func (f *facts) sent(trigger *event) (schemas.Outcome, string) {
 	case trigger.Source == schemas.SourceBackfill:
 		how = "by a backfill"
 	case trigger.Missed == "":
-		return schemas.OutcomeFired, fmt.Sprintf("%s is no occurrence, but a %s trigger was asked for then, and fired at %s.%s", f.second(f.at), trigger.Source, fired, ending)
+		extra := fmt.Sprintf("A %s trigger that was asked for at %s fired at %s.%s", trigger.Source, f.second(f.at), fired, ending)
+		if outcome, why := f.ruledOut(); outcome != schemas.OutcomeNotOccurrence && outcome != schemas.OutcomeUnknown {
+			return outcome, why + " " + extra
+		}
+		return schemas.OutcomeFired, extra
 	}
 	was := "did not fire on time"
 	if f.span != nil {
@@ -137,7 +140,7 @@ func (f *facts) missed() (schemas.Outcome, string) {
 		why += ", and a catch-up was planned."
 	case span.Reason == schemas.ReasonHistoryLost:
 		return schemas.OutcomeUnknown, fmt.Sprintf("%s may have fired: the events that would tell were removed from the stream, so it is on record as missed.%s", f.subject(), f.remedy())
-	case span.Reason == "" || *span.CatchUps == 1 && span.Reason != schemas.ReasonMaxCount && span.Reason != schemas.ReasonTooOld:
+	case span.Reason == "":
 		why += ". Under catch_up latest only the last of them is caught up."
 	default:
 		why += ". It gets no catch-up: " + because(span.Reason) + "."
@@ -148,8 +151,10 @@ func (f *facts) missed() (schemas.Outcome, string) {
 // unrecorded explains an occurrence of which the stream has nothing.
 func (f *facts) unrecorded() (schemas.Outcome, string) {
 	switch due := f.due.Time(); {
-	case due > f.now && f.line.Current().Created == f.due.Def.Created:
-		return schemas.OutcomeStillAhead, fmt.Sprintf("%s is still ahead: it fires in %s.", f.subject(), (time.Duration(min(due-f.now, 9e15)+999_999) * time.Microsecond).Truncate(time.Second))
+	case due > f.now && f.line.Current().Created != f.due.Def.Created:
+		return schemas.OutcomeSkipped, f.subject() + " will not fire: the schedule was deleted while its jitter ran."
+	case due > f.now:
+		return schemas.OutcomeStillAhead, fmt.Sprintf("%s is still ahead, and is due at %s.", f.subject(), f.stamp(time.UnixMicro(due)))
 	case due < f.keptSince:
 		return schemas.OutcomeUnknown, fmt.Sprintf("%s was due, but its record has aged out: the stream keeps events from %s on.", f.subject(), f.second(f.keptSince/1e6))
 	case f.passed || f.partial:
@@ -206,24 +211,4 @@ func (f *facts) ruledOut() (schemas.Outcome, string) {
 // alive reports whether the schedule that an event is of still exists.
 func (f *facts) alive(e *event) bool {
 	return len(f.line) > 0 && f.line.Current().Created == e.id.Created
-}
-
-// subject names the occurrence, with whatever moves it.
-func (f *facts) subject() string {
-	var asides []string
-	if due := f.due; due != nil {
-		if due.ShiftedFrom != 0 {
-			asides = append(asides, "moved to a business day from "+f.second(due.ShiftedFrom))
-		}
-		if due.Began >= (due.At+1)*1e6 {
-			asides = append(asides, "which had passed when it was saved, at "+f.stamp(time.UnixMicro(due.Began)))
-		}
-		if jitter := due.Def.Options.Jitter; jitter > 0 {
-			asides = append(asides, fmt.Sprintf("delayed %s by jitter", jitter))
-		}
-	}
-	if asides == nil {
-		return "The occurrence at " + f.second(f.at)
-	}
-	return fmt.Sprintf("The occurrence at %s (%s)", f.second(f.at), strings.Join(asides, "; "))
 }

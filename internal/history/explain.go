@@ -47,9 +47,10 @@ func (o Of) Explain(ctx context.Context, text string, now time.Time) (schemas.Ex
 		return schemas.ExplainReply{}, err
 	}
 	f := facts{name: o.Name, now: now.UnixMicro(), keptSince: r.keptSince, firstCreated: now.UnixMicro(), zone: time.UTC}
+	// Of a deleted schedule's zone only the offset in its records is left.
 	for _, s := range slices.Backward(r.subjects()) {
 		if s.first != nil && s.first.id.Created != 0 {
-			f.firstCreated, f.zone = min(f.firstCreated, s.first.id.Created), s.last.At.Location()
+			f.firstCreated, f.zone = min(f.firstCreated, s.first.id.Created), cmp.Or(s.last.ScheduledFor, s.last.At.Time).Location()
 		}
 	}
 	if o.Def != nil {
@@ -81,13 +82,14 @@ func (r *reader) gather(f *facts) {
 	var trigger *event
 	if f.due != nil || f.ruling() == nil {
 		trigger = r.settled(f, o, since)
-	} else {
-		trigger = r.stray(o, since)
 	}
-	if trigger == nil && f.due != nil && f.span != nil {
-		trigger, f.backfill = r.sentOnRequest(f.span.seq, f.at, 0)
-	} else if trigger == nil && f.at*1e6 <= f.now {
-		trigger, f.backfill = r.sentOnRequest(0, f.at, 0)
+	if trigger == nil {
+		if first := r.asked.since(since); first != nil {
+			trigger, f.backfill = r.sentOnRequest(first.seq-1, f.at, 0)
+		}
+	}
+	if trigger == nil && f.due == nil && f.span == nil && f.skipped == nil {
+		trigger = r.stray(o, since)
 	}
 	if f.span != nil {
 		r.markServed(f.span)
@@ -119,6 +121,12 @@ func (r *reader) settled(f *facts, o occurrence, since time.Time) *event {
 			f.skipped = r.skip(o, r.skipped.from(span.seq), true)
 		}
 		return trigger
+	}
+	if o.began < r.keptSince {
+		// The missed record may have aged out before its catch-up.
+		if trigger := r.catchUp.find(r.catchUp.first, o.place); trigger != nil {
+			return trigger
+		}
 	}
 	if f.queued = r.queueNote(o, since, cmp.Or(next, &event{seq: r.head + 1}).seq); f.queued != nil {
 		// A pause drops the queue after later occurrences may have been skipped.
@@ -158,70 +166,6 @@ func (r *reader) stray(o occurrence, since time.Time) *event {
 		}
 		if e.At.Sub(since) > 2*skew {
 			break
-		}
-	}
-	return nil
-}
-
-// follow returns a trigger and what became of its run. Each step says when the
-// next is due, so only results have to be looked for one by one.
-func (r *reader) follow(trigger *event) []*event {
-	run, lane := []*event{trigger}, &r.live
-	if *trigger.CatchUp {
-		lane = &r.catchUp
-	}
-	for attempt := trigger; attempt != nil && attempt.Attempt > 0; {
-		end := r.ending(attempt, attempt.deadline)
-		if end == nil {
-			break
-		}
-		if run = append(run, end); end.RetryAt.IsZero() {
-			break
-		}
-		if attempt = r.retry(lane, end); attempt != nil {
-			run = append(run, attempt)
-		} else if late := r.ending(end, end.RetryAt.Time); late != nil {
-			run = append(run, late)
-		}
-	}
-	return run
-}
-
-// ending returns the first result or cancel of a run after one of its events.
-// One is expected by a certain time, unless Belfry is down then.
-func (r *reader) ending(after *event, by time.Time) *event {
-	note, cancel := r.notes.from(after.seq+1), r.cancel.from(after.seq+1)
-	for n := 0; note != nil || cancel != nil; n++ {
-		if n == longestScan {
-			note, cancel = r.notes.since(by.Add(-skew)), r.cancel.since(by.Add(-skew))
-		}
-		s, e := &r.notes, &note
-		if note == nil || cancel != nil && cancel.seq < note.seq {
-			s, e = &r.cancel, &cancel
-		}
-		switch {
-		case *e == nil:
-			r.partial = true
-			return nil
-		case (*e).id == after.id && (*e).Kind != "" && (*e).seq > after.seq:
-			return *e
-		case n == 2*longestScan:
-			r.partial = true
-			return nil
-		}
-		*e = s.from((*e).seq + 1)
-	}
-	return nil
-}
-
-// retry returns the attempt that follows a failure.
-func (r *reader) retry(lane *subject, failure *event) *event {
-	for e := range lane.scan(lane.since(failure.RetryAt.Add(-skew))) {
-		if e.id == failure.id && e.Attempt > failure.Attempt {
-			return e
-		}
-		if e.FiredAt.Sub(failure.RetryAt.Time) > 0 && e.Attempt <= 1 && e.Kind != "" {
-			break // retries that are due go before any new trigger
 		}
 	}
 	return nil

@@ -57,22 +57,20 @@ func (o Of) Page(ctx context.Context, page schemas.Page, room int) (schemas.Hist
 		below = r.head + 1
 	}
 	reply := schemas.HistoryReply{Entries: []schemas.Entry{}}
-	var shown []*event
+	started := false
 	for e := range r.newestFirst(below) {
-		late := e.seq+1 < below && time.Since(began) > pageTime
-		if room -= e.size; late || e.Kind != "" && (len(shown) == page.Limit || room < 0) {
+		late := started && time.Since(began) > pageTime
+		started = true
+		if room -= e.size; late || e.Kind != "" && (len(reply.Entries) == page.Limit || room < 0) {
 			reply.Cursor = strconv.FormatUint(e.seq+1, 10)
 			break
 		}
-		if e.Kind != "" {
-			shown = append(shown, e)
-		}
-	}
-	for _, e := range shown {
 		if e.Kind == schemas.KindMissed {
 			r.markServed(e)
 		}
-		reply.Entries = append(reply.Entries, e.Entry)
+		if e.Kind != "" {
+			reply.Entries = append(reply.Entries, e.Entry)
+		}
 	}
 	return reply, r.err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"sync"
 	"time"
 
@@ -37,8 +38,9 @@ type reader struct {
 	// keptSince is the instant from which the stream has every event.
 	keptSince int64
 
-	live, catchUp, missed, skipped, cancel, rejected, notes subject
+	live, catchUp, missed, skipped, cancel, rejected, notes, asked subject
 
+	// requests holds what has been read of asked: all from the sequence requestsFrom on.
 	requests     []*event
 	requestsFrom uint64
 }
@@ -54,7 +56,7 @@ type subject struct {
 }
 
 func (r *reader) subjects() []*subject {
-	return []*subject{&r.live, &r.catchUp, &r.missed, &r.skipped, &r.cancel, &r.rejected, &r.notes}
+	return []*subject{&r.live, &r.catchUp, &r.missed, &r.skipped, &r.cancel, &r.rejected, &r.notes, &r.asked}
 }
 
 // open finds the ends of each subject. It fails if the name has neither a
@@ -64,11 +66,14 @@ func (o Of) open(ctx context.Context) (*reader, error) {
 	if info == nil {
 		return nil, err
 	}
-	r := &reader{Of: o, ctx: ctx, head: info.State.LastSeq, keptSince: info.Created.UnixMicro()}
-	if info.State.FirstSeq > 1 {
-		r.keptSince = cmp.Or(info.State.FirstTime, info.State.LastTime).UnixMicro()
+	r := &reader{Of: o, ctx: ctx, head: info.State.LastSeq, requestsFrom: math.MaxUint64, keptSince: info.Created.UnixMicro()}
+	if state := info.State; state.Msgs == 0 {
+		r.keptSince = max(r.keptSince, state.LastTime.UnixMicro())
+	} else if state.FirstSeq > 1 {
+		r.keptSince = state.FirstTime.UnixMicro()
 	}
-	r.live.topic, r.catchUp.topic, r.notes.topic = schemas.TopicLive, schemas.TopicCatchUp, progress.TopicNote
+	r.live.topic, r.catchUp.topic = schemas.TopicLive, schemas.TopicCatchUp
+	r.notes.topic, r.asked.topic = progress.TopicNote, progress.TopicAsked
 	r.missed.topic, r.skipped.topic = schemas.TopicMissed, schemas.TopicSkipped
 	r.cancel.topic, r.rejected.topic = schemas.TopicCancel, schemas.TopicRejected
 

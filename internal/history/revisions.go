@@ -41,6 +41,9 @@ func (o Of) timeline(ctx context.Context) (progress.Timeline, error) {
 		}
 		line = append(line, defs...)
 	}
+	if o.Def != nil && (line == nil || line.Current().From < o.Def.From) {
+		line = append(line, o.Def) // the replica that answered is behind
+	}
 	return line, nil
 }
 
@@ -97,12 +100,9 @@ func undelayed(line progress.Timeline, at int64) int64 {
 
 // planned reports whether an occurrence is among a span's catch-ups, which are its newest.
 func planned(line progress.Timeline, span *event, at int64) bool {
-	if at == span.id.At || *span.CatchUps <= 1 {
-		return at == span.id.At && *span.CatchUps > 0
-	}
 	last := dueAt(line, span.id.At)
-	if last == nil {
-		return false
+	if at == span.id.At || last == nil {
+		return at == span.id.At && *span.CatchUps > 0 || int64(*span.CatchUps) == span.Count
 	}
 	rest, _ := line.Span(&progress.State{Cursor: at, Once: last.Began}, last.Time())
 	return rest.Count < int64(*span.CatchUps)

@@ -3,9 +3,9 @@ package history
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/belfry/belfry/internal/progress"
-	"github.com/belfry/belfry/schemas"
 )
 
 // near is how many events a search reads in a row before it bisects.
@@ -19,10 +19,10 @@ type order func(*event) (sign int, ok bool)
 // and whether it is that one.
 func (s *subject) search(e *event, place order) (_ *event, found bool) {
 	var after *event
-	high := s.r.head + 1 // nothing from here up to after can be placed
-	if s.last != nil {
-		high = s.last.seq + 1
+	if e == nil {
+		return nil, false
 	}
+	high := s.last.seq + 1 // nothing from here up to after can be placed
 	e, sign := s.placed(e, high, place)
 	for n, step := 0, uint64(1); e != nil && sign < 0 && e.seq+1 < high; n++ {
 		from := e.seq + 1
@@ -74,20 +74,20 @@ func (o occurrence) place(e *event) (int, bool) {
 	return cmp.Or(cmp.Compare(e.began(), o.began), 1), e.ofClock()
 }
 
-// requestsAfter returns the backfills, and the manual runs that name a span,
-// after a sequence.
+// requestsAfter returns the notes, after a sequence, of backfills and of manual
+// runs that name a span.
 func (r *reader) requestsAfter(seq uint64) []*event {
-	if r.requestsFrom == 0 || seq+1 < r.requestsFrom {
-		r.requests, r.requestsFrom = nil, seq+1
-		for _, s := range []*subject{&r.notes, &r.live} {
-			for e := range s.scan(s.from(seq + 1)) {
-				if e.op == progress.OpBackfill || e.Missed != "" && e.Attempt <= 1 {
-					r.requests = append(r.requests, e)
-				}
+	if seq+1 < r.requestsFrom {
+		var older []*event
+		for e := range r.asked.scan(r.asked.from(seq + 1)) {
+			if e.seq >= r.requestsFrom {
+				break
 			}
+			older = append(older, e)
 		}
+		r.requests, r.requestsFrom = append(older, r.requests...), seq+1
 	}
-	return slices.DeleteFunc(slices.Clone(r.requests), func(e *event) bool { return e.seq <= seq })
+	return r.requests[sort.Search(len(r.requests), func(i int) bool { return r.requests[i].seq > seq }):]
 }
 
 // sentBy returns the trigger that a plan, which is a missed record or the note
@@ -127,8 +127,10 @@ func (r *reader) sentOnRequest(after uint64, at, created int64) (trigger, waitin
 	for _, request := range r.requestsAfter(after) {
 		switch {
 		case created != 0 && request.id.Created != created:
-		case request.op != progress.OpBackfill && request.id.At == at:
-			return request, nil
+		case request.op == progress.OpServe && request.id.At == at:
+			if trigger = r.live.from(request.seq); trigger != nil && trigger.id == request.id {
+				return trigger, nil
+			}
 		case request.plans(at):
 			if trigger = r.sentBy(request, occurrence{at: at}); trigger != nil {
 				return trigger, nil
@@ -148,5 +150,5 @@ func (r *reader) markServed(span *event) {
 	if sent == nil {
 		sent, _ = r.sentOnRequest(span.seq, span.id.At, span.id.Created)
 	}
-	span.Served = new(sent != nil && sent.Kind == schemas.KindTrigger)
+	span.Served = new(sent != nil)
 }

@@ -31,6 +31,26 @@ func because(reason schemas.Reason) string {
 	return schemas.Quote(cmp.Or(string(reason), "no reason given"))
 }
 
+// subject names the occurrence, with whatever moves it.
+func (f *facts) subject() string {
+	var asides []string
+	if due := f.due; due != nil {
+		if due.ShiftedFrom != 0 {
+			asides = append(asides, "moved to a business day from "+f.second(due.ShiftedFrom))
+		}
+		if due.Began >= (due.At+1)*1e6 {
+			asides = append(asides, "which had passed when it was saved, at "+f.stamp(time.UnixMicro(due.Began)))
+		}
+		if jitter := due.Def.Options.Jitter; jitter > 0 {
+			asides = append(asides, fmt.Sprintf("delayed %s by jitter", jitter))
+		}
+	}
+	if asides == nil {
+		return "The occurrence at " + f.second(f.at)
+	}
+	return fmt.Sprintf("The occurrence at %s (%s)", f.second(f.at), strings.Join(asides, "; "))
+}
+
 // remedy gives the command that sends the occurrence after all, if there is one.
 func (f *facts) remedy() string {
 	if len(f.line) == 0 || f.line.Current().Deleted() || f.backfill != nil && f.alive(f.backfill) {

@@ -14,6 +14,10 @@ import (
 // TopicNote carries the changes of progress that have no public record.
 const TopicNote schemas.Topic = "internal.note"
 
+// TopicAsked carries the notes of occurrences that a user asked for. They are
+// kept apart so that history finds them without reading every other record.
+const TopicAsked schemas.Topic = "internal.asked"
+
 // Op is what a Note does.
 type Op string
 
@@ -23,6 +27,8 @@ const (
 	OpStage Op = "stage"
 	// OpBackfill plans a backfill.
 	OpBackfill Op = "backfill"
+	// OpServe marks the manual run that follows it as one for a missed span.
+	OpServe Op = "serve"
 	// OpQueue makes a live trigger wait for a place.
 	OpQueue Op = "queue"
 	// OpResult accepts a subscriber's result.
@@ -60,10 +66,13 @@ type Record struct {
 	Note    *Note
 }
 
-// Split is like schemas.Namespace.Split, and also knows TopicNote.
+// Split is like schemas.Namespace.Split, and also knows the topics of notes.
 func Split(ns schemas.Namespace, subject string) (topic schemas.Topic, name string, ok bool) {
 	if topic, name, ok = ns.Split(subject); ok {
 		return topic, name, true
+	}
+	if name, ok = strings.CutPrefix(subject, ns.Subject(TopicAsked, "")); ok {
+		return TopicAsked, name, true
 	}
 	name, ok = strings.CutPrefix(subject, ns.Subject(TopicNote, ""))
 	return TopicNote, name, ok
@@ -91,7 +100,7 @@ func Decode(topic schemas.Topic, name string, body []byte, at time.Time) (r Reco
 	case schemas.TopicCancel:
 		r.Cancel = &schemas.Cancel{}
 		into, id = r.Cancel, &r.Cancel.ID
-	case TopicNote:
+	case TopicNote, TopicAsked:
 		r.Note = &Note{}
 		into, id = r.Note, &r.Note.ID
 	default:

@@ -47,6 +47,9 @@ func (t *Turn) Fire(d *catalog.Def, o Order, a Attempt) {
 			trigger.MaxAttempts = a.Max
 		}
 	}
+	if o.Missed != "" && a.Number <= 1 {
+		t.Note(o.ID, Note{Op: OpServe})
+	}
 	t.Batch.addTrigger(o.ID, &trigger)
 	t.apply(Record{ID: o.ID, Trigger: &trigger})
 }
@@ -91,7 +94,11 @@ func (t *Turn) Cancel(run *Run, reason schemas.Reason, retryAt int64) {
 // Note writes a record of Belfry's own. It fills in ID and At.
 func (t *Turn) Note(id ID, n Note) {
 	n.ID, n.At = id.Text(t.Def.Name), t.Stamp(t.Now)
-	t.write(TopicNote, &n, Record{ID: id, Note: &n})
+	topic := TopicNote
+	if n.Op == OpBackfill || n.Op == OpServe {
+		topic = TopicAsked
+	}
+	t.write(topic, &n, Record{ID: id, Note: &n})
 }
 
 // Stamp returns an instant in the schedule's zone, or the zero Stamp for 0.
