@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -85,7 +86,7 @@ func (b *belfry) await(ctx context.Context, what string, ready func(schemas.Stat
 		case !b.process().Running():
 			return fmt.Errorf("wait for %s: belfry has ended", what)
 		case time.Now().After(limit):
-			return fmt.Errorf("wait for %s: after %s the status is %+v (error: %v)", what, patience, status, err)
+			return errors.Join(fmt.Errorf("wait for %s: after %s the status is %+v", what, patience, status), err)
 		}
 		if err := sleepUntil(ctx, time.Now().Add(20*time.Millisecond)); err != nil {
 			return err

@@ -129,8 +129,8 @@ func variants(ctx context.Context, s *session) error {
 // region in which today is none.
 func (b *belfry) restricted(ctx context.Context) (shape, error) {
 	now := time.Now().UTC()
-	hours := func(from, to time.Duration) string {
-		return now.Add(from*time.Hour).Format("15:04-") + now.Add(to*time.Hour).Format("15:04")
+	hours := func(from, to int) string {
+		return now.Add(time.Duration(from)*time.Hour).Format("15:04-") + now.Add(time.Duration(to)*time.Hour).Format("15:04")
 	}
 	windows := schemas.Windows{"default": {hours(-1, 2), hours(5, 8)}}
 	for _, region := range []string{"US", "DE", "JP", "TH"} {
