@@ -31,7 +31,7 @@ func run() error {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), devCommand())
+	root.AddCommand(serveCommand(), devCommand(), execCommand())
 	root.AddCommand(userCommands()...)
 	return root.ExecuteContext(ctx)
 }
