@@ -3,6 +3,7 @@ package emitter
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/belfry/belfry/internal/catalog"
@@ -15,6 +16,9 @@ import (
 const (
 	// restate is the longest between two checkpoints of a shard in Redis.
 	restate = 5 * time.Second
+	// restPerRow spaces large checkpoints out, so that schedules which fire
+	// every second are not also written every second.
+	restPerRow = time.Millisecond
 	// copyEvery is how often a shard that has changed is copied to NATS.
 	copyEvery = 2 * time.Minute
 	// A fence is renewed once it is this old, or the stream is this far past
@@ -34,11 +38,11 @@ func (e *Emitter) saveCheckpoints(ctx context.Context) {
 		for _, w := range e.workers {
 			switch {
 			case w.is(loaded):
-				if w.renewFence(ctx); err == nil {
+				if w.renewFence(ctx); err == nil && time.Now().UnixNano() >= w.restUntil.Load() {
 					err = w.save(ctx)
 				}
 			case err == nil && tick%5 == 0 && !w.leased.Load():
-				err = w.learnSettled(ctx, e.defined.Load())
+				err = w.learnSettled(ctx, e.defined.Load(), e.cfg.Store.Header)
 			}
 		}
 		e.cfg.Monitor.Report(health.Checkpointing, err)
@@ -98,6 +102,7 @@ func (w *worker) save(ctx context.Context) error {
 	if cp.Term == 0 {
 		return nil
 	}
+	w.restUntil.Store(time.Now().Add(min(time.Duration(len(cp.Rows))*restPerRow, restate)).UnixNano())
 	if cp.Header != last || len(cp.Rows) > 0 {
 		ctx, cancel := context.WithTimeout(ctx, loadPatience)
 		defer cancel()
@@ -143,19 +148,23 @@ func (w *worker) copy(ctx context.Context) error {
 }
 
 // LearnSettled reads which old revisions the shards' owners have done with, so
-// that loading the bucket need not keep them. Without Redis they are kept.
+// that loading the bucket need not keep them.
 func (e *Emitter) LearnSettled(ctx context.Context, bucketEnd uint64) {
+	var all sync.WaitGroup
 	for _, w := range e.workers {
-		if w.learnSettled(ctx, bucketEnd) != nil {
-			return
-		}
+		all.Go(func() {
+			if w.learnSettled(ctx, bucketEnd, e.cfg.Store.Header) != nil || w.settled.Load() == 0 {
+				_ = w.learnSettled(ctx, bucketEnd, e.cfg.Streams.Copies().Header) // failing that, all are kept
+			}
+		})
 	}
+	all.Wait()
 }
 
-func (w *worker) learnSettled(ctx context.Context, bucketEnd uint64) error {
+func (w *worker) learnSettled(ctx context.Context, bucketEnd uint64, header func(context.Context, int) (progress.Header, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, headerPatience)
 	defer cancel()
-	h, err := w.cfg.Store.Header(ctx, w.number)
+	h, err := header(ctx, w.number)
 	// A sequence past the end is from before the bucket was restored.
 	if h.Bucket == w.cfg.Streams.Bucket.Created && h.Settled <= bucketEnd {
 		w.settled.Store(h.Settled)

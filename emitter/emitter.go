@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -153,7 +154,7 @@ func (e *Emitter) Status() (shards []int, sum Tally) {
 // Settled returns the bucket sequence up to which no shard needs the revisions
 // that were replaced.
 func (e *Emitter) Settled() uint64 {
-	settled := e.defined.Load()
+	settled := uint64(math.MaxUint64)
 	for _, w := range e.workers {
 		settled = min(settled, w.settled.Load())
 	}

@@ -31,6 +31,8 @@ const (
 	everything = math.MaxInt
 	// crowd is the place in the queue that is due only in a burst.
 	crowd = 255
+	// lastStretch is slept by itself, since Linux lets a long sleep run over by a thousandth.
+	lastStretch = 20 * time.Millisecond
 )
 
 type revision struct {
@@ -59,6 +61,8 @@ type worker struct {
 
 	// saving keeps checkpoints in order.
 	saving sync.Mutex
+	// restUntil is when the last checkpoint has been paid for.
+	restUntil atomic.Int64
 
 	// The lock guards the rest.
 	shard  *Shard
@@ -149,6 +153,9 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 		w.listen.Send()
 	}
 	rest := time.Duration(min(s.Wake()-clock.Now(), time.Second.Microseconds())) * time.Microsecond
+	if rest > 2*lastStretch {
+		rest -= lastStretch
+	}
 	return restUnless(unfinished || w.defs.Len()+w.results.Len() > 0, rest)
 }
 

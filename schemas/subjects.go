@@ -70,7 +70,13 @@ func (n Namespace) Check(field string) error {
 
 // Subject is where events of a topic go. name may be a pattern.
 func (n Namespace) Subject(topic Topic, name string) string {
-	return string(n) + "." + string(topic) + "." + name
+	return string(n.AppendSubject(make([]byte, 0, 96), topic, name))
+}
+
+// AppendSubject appends the Subject to b.
+func (n Namespace) AppendSubject(b []byte, topic Topic, name string) []byte {
+	b = append(append(b, n...), '.')
+	return append(append(append(b, topic...), '.'), name...)
 }
 
 // Split is the reverse of Subject, for the public topics.

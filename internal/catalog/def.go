@@ -36,8 +36,8 @@ type Def struct {
 	// TimingSince is when the occurrences last changed.
 	TimingSince int64
 
-	text                   string // the canonical JSON; empty for a deletion
-	payloadAt, payloadSize uint32 // within text
+	text                   json.RawMessage // the canonical JSON; empty for a deletion
+	payloadAt, payloadSize uint32          // within text
 	*rare
 }
 
@@ -68,7 +68,7 @@ func Compile(e Entry, shared spec.Shared) (*Def, error) {
 	if err := jsonv2.Unmarshal(e.Schedule, &s, Verbatim); err != nil {
 		return nil, fmt.Errorf("read the schedule: %w", err)
 	}
-	d.text = string(e.Schedule)
+	d.text = e.Schedule
 	d.payloadAt, d.payloadSize = uint32(bytes.Index(e.Schedule, s.Payload)), uint32(len(s.Payload))
 	d.Created = cmp.Or(micro(e.CreatedAt), d.From)
 	d.TimingSince = cmp.Or(micro(e.TimingSince), d.From)
@@ -93,7 +93,7 @@ func Compile(e Entry, shared spec.Shared) (*Def, error) {
 // Stored returns the entry's value that d was compiled from, without Change.
 func (d *Def) Stored() Stored {
 	s := Stored{
-		Schedule: json.RawMessage(d.text), Paused: d.PausedUntil != 0,
+		Schedule: d.text, Paused: d.PausedUntil != 0,
 		SavedAt: instant(d.From), CreatedAt: instant(d.Created), TimingSince: instant(d.TimingSince),
 		StartSince: instant(d.StartSince), CancelledAt: instant(d.CancelledAt),
 	}
@@ -104,13 +104,18 @@ func (d *Def) Stored() Stored {
 }
 
 // Deleted reports whether d stands for a deletion.
-func (d *Def) Deleted() bool { return d.text == "" }
+func (d *Def) Deleted() bool { return d.text == nil }
 
 // Paused reports whether d is paused at that instant.
 func (d *Def) Paused(at int64) bool { return at < d.PausedUntil }
 
-// Payload returns the payload's JSON, or nothing.
-func (d *Def) Payload() string { return d.text[d.payloadAt : d.payloadAt+d.payloadSize] }
+// Payload returns the payload, or nil. It must not be changed.
+func (d *Def) Payload() json.RawMessage {
+	if d.payloadSize == 0 {
+		return nil
+	}
+	return d.text[d.payloadAt : d.payloadAt+d.payloadSize]
+}
 
 // Jitter is how long after an occurrence it is due, in microseconds.
 func (d *Def) Jitter() int64 { return d.Options.Jitter.Microseconds() }

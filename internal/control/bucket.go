@@ -23,10 +23,10 @@ func (c *Control) followBucket(ctx context.Context) {
 	c.Monitor.Report(health.Following, c.bucket.Run(ctx))
 }
 
-func (c *Control) takeEntry(m stream.Message) error {
+func (c *Control) takeEntry(ctx context.Context, m stream.Message) error {
 	e, err := c.Streams.Decode(m)
 	var defs []*catalog.Def
-	if err == nil {
+	if err == nil && !c.outdated(ctx, e) {
 		defs, err = c.Catalog.Apply(e)
 	}
 	switch {
@@ -43,6 +43,24 @@ func (c *Control) takeEntry(m stream.Message) error {
 	}
 	c.Emitter.Define(defs, m.Seq)
 	return nil
+}
+
+// outdated reports whether e is a revision of a timetable or calendar that has
+// been replaced and has nothing left to fire. Loading skips those, or each
+// would retime all of its users.
+func (c *Control) outdated(ctx context.Context, e catalog.Entry) bool {
+	if kind, _ := e.Key.Split(); kind == catalog.KindSchedule || e.Revision >= c.Emitter.Settled() {
+		return false
+	}
+	if users, _ := c.Catalog.Users(e.Key, 0); users == 0 {
+		return false
+	}
+	m, err := c.Streams.LastEntry(ctx, e.Key)
+	if err != nil || m.Seq <= e.Revision || m.Seq > c.Emitter.Settled() {
+		return false
+	}
+	last, err := c.Streams.Decode(m)
+	return err == nil && !last.Deleted
 }
 
 // Ignored returns the revision, written by hand, that hides a key's real one.

@@ -50,7 +50,7 @@ type Control struct {
 // New returns a Control whose calls to NATS end with ctx.
 func New(ctx context.Context, cfg Config) *Control {
 	c := &Control{Config: cfg, drain: loop.NewSignal(), tidy: loop.NewSignal()}
-	c.bucket = cfg.Streams.Bucket.Tail(0, c.takeEntry)
+	c.bucket = cfg.Streams.Bucket.Tail(0, func(m stream.Message) error { return c.takeEntry(ctx, m) })
 	c.synced.Call = func() (uint64, error) { return c.reachBucketEnd(ctx) }
 	c.queued.Call = func() (queueState, error) { return c.askQueue(ctx) }
 	return c

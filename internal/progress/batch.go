@@ -12,8 +12,7 @@ const (
 
 // Message is a record as it is published.
 type Message struct {
-	Subject string
-	Body    []byte
+	Subject, Body []byte
 }
 
 // Batch collects the records that a shard's owner publishes together, and what
@@ -41,7 +40,7 @@ type Sent struct {
 // Full reports whether the batch should be sent before more is added.
 func (b *Batch) Full() bool { return len(b.Messages) >= fullRecords || len(b.bodies) >= fullBytes }
 
-// Reset empties the batch. The bodies of its messages are then overwritten.
+// Reset empties the batch. Its messages are then overwritten.
 func (b *Batch) Reset() {
 	clear(b.Messages)
 	clear(b.Missed)
@@ -71,6 +70,7 @@ func (b *Batch) addTrigger(id ID, t *schemas.Trigger) {
 
 // keep makes a message of what was appended to the bodies.
 func (b *Batch) keep(topic schemas.Topic, name string, bodies []byte) {
-	b.Messages = append(b.Messages, Message{b.Namespace.Subject(topic, name), bodies[len(b.bodies):]})
-	b.bodies = bodies
+	body := bodies[len(b.bodies):]
+	b.bodies = b.Namespace.AppendSubject(bodies, topic, name)
+	b.Messages = append(b.Messages, Message{b.bodies[len(bodies):], body})
 }

@@ -11,7 +11,7 @@ import (
 // fraction of the cost. Nothing in a trigger needs escaping: names and ids are
 // of a safe alphabet, and the payload is compact JSON already.
 type triggerEncoder struct {
-	firedAt, scheduledFor formatted
+	idTime, firedAt, scheduledFor formatted
 }
 
 // formatted remembers the last time that it wrote, which in a burst is the next one too.
@@ -29,7 +29,8 @@ func (f *formatted) append(b []byte, t time.Time, layout string) []byte {
 
 // append takes the id from id, not from t.
 func (e *triggerEncoder) append(b []byte, id ID, t *schemas.Trigger) []byte {
-	b = id.append(append(b, `{"id":"`...), t.Schedule)
+	b = append(append(append(b, `{"id":"`...), t.Schedule...), '@')
+	b = id.appendRest(e.idTime.append(b, id.time(), time.RFC3339))
 	b = append(append(b, `","schedule":"`...), t.Schedule...)
 	b = append(append(b, `","source":"`...), t.Source...)
 	b = e.firedAt.append(append(b, `","fired_at":"`...), t.FiredAt.Time, schemas.StampLayout)

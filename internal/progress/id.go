@@ -55,8 +55,13 @@ func (id ID) Source() schemas.Source {
 func (id ID) Text(name string) string { return string(id.append(make([]byte, 0, 96), name)) }
 
 func (id ID) append(b []byte, name string) []byte {
-	b = append(append(b, name...), '@')
-	b = time.Unix(id.At, 0).UTC().AppendFormat(b, time.RFC3339)
+	return id.appendRest(id.time().AppendFormat(append(append(b, name...), '@'), time.RFC3339))
+}
+
+func (id ID) time() time.Time { return time.Unix(id.At, 0).UTC() }
+
+// appendRest writes what follows the time.
+func (id ID) appendRest(b []byte) []byte {
 	b = strconv.AppendInt(append(b, '~'), id.Created, 36)
 	if id.Origin != FromClock {
 		b = strconv.AppendInt(append(b, '.', byte(id.Origin)), id.Tag, 36)

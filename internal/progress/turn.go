@@ -1,7 +1,6 @@
 package progress
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/belfry/belfry/internal/catalog"
@@ -34,8 +33,8 @@ func (t *Turn) Fire(d *catalog.Def, o Order, a Attempt) {
 		Schedule: d.Name, Source: o.ID.Source(), CatchUp: o.CatchUp, Missed: o.Missed, Payload: o.Payload,
 		FiredAt: stamp(d, t.Now), ScheduledFor: second(d, o.ID.At),
 	}
-	if o.Payload == nil && a.Number <= 1 && d.Payload() != "" {
-		trigger.Payload = json.RawMessage(d.Payload())
+	if o.Payload == nil && a.Number <= 1 {
+		trigger.Payload = d.Payload()
 	}
 	if o.ShiftedFrom != 0 {
 		trigger.ShiftedFrom = second(d, o.ShiftedFrom)

@@ -27,6 +27,8 @@ const (
 type peers struct {
 	// boot is when Belfry last started with no replica running; 0 before join.
 	boot int64
+	// first means that no other was running at the start, so that each has introduced itself.
+	first bool
 
 	mu    sync.Mutex
 	known map[string]bool
@@ -58,7 +60,7 @@ func (r *replica) join(ctx context.Context) (alone bool, err error) {
 	if alone = errors.Is(err, nats.ErrNoResponders); err == nil {
 		_ = json.Unmarshal(m.Data, &other) // a stranger's answer leaves Boot as it is
 	}
-	r.peers.boot, r.peers.known = max(other.Boot, 1), map[string]bool{}
+	r.peers.boot, r.peers.first, r.peers.known = max(other.Boot, 1), alone, map[string]bool{}
 	_, err = r.nc.Subscribe(r.peerSubject(), func(m *nats.Msg) {
 		if asker := string(m.Data); asker != r.id && stream.IsInbox(m.Reply) {
 			r.peers.meet(asker, true)
@@ -101,7 +103,7 @@ func (r *replica) gather(ctx context.Context) []report {
 	r.peers.mu.Lock()
 	awaited := maps.Clone(r.peers.known)
 	r.peers.mu.Unlock()
-	done := func() bool { return len(awaited) == 0 && attended(reports) }
+	done := func() bool { return len(awaited) == 0 && (attended(reports) || r.peers.first) }
 	if done() {
 		return reports
 	}
@@ -124,6 +126,7 @@ func (r *replica) gather(ctx context.Context) []report {
 	for id := range awaited {
 		r.peers.meet(id, false)
 	}
+	reports[0] = r.report()
 	return reports
 }
 

@@ -138,7 +138,7 @@ func (w *world) Do(_ context.Context, _ int, fn func(*emitter.Shard, int64)) err
 			w.replica, w.crashAfter = nil, -1
 			return errCrashed
 		}
-		topic, name, _ := progress.Split(ns, m.Subject)
+		topic, name, _ := progress.Split(ns, string(m.Subject))
 		w.events, w.crashAfter = append(w.events, event{topic, name, slices.Clone(m.Body), w.now}), max(w.crashAfter-1, -1)
 	}
 	w.shard.Commit()

@@ -39,7 +39,7 @@ func claim(t *testing.T, s *Streams, replicated bool) (w *Writer) {
 func batchOf(n int, name string) []progress.Message {
 	batch := make([]progress.Message, n)
 	for i := range batch {
-		batch[i] = progress.Message{Subject: "belfry.trigger.live." + name, Body: []byte(strconv.Itoa(i))}
+		batch[i] = progress.Message{Subject: []byte("belfry.trigger.live." + name), Body: []byte(strconv.Itoa(i))}
 	}
 	return batch
 }

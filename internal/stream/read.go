@@ -90,7 +90,7 @@ func (t *Tail) read(ctx context.Context) error {
 	if err != nil {
 		return nil
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(4<<20), jetstream.PullExpiry(10*time.Second))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(4096, 8<<20), jetstream.PullExpiry(10*time.Second))
 	if err != nil {
 		return nil
 	}

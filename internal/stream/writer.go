@@ -72,7 +72,7 @@ func (w *Writer) batchName(fence uint64) string {
 }
 
 func (w *Writer) lone(inbox string, batch []progress.Message) error {
-	return w.streams.Conn.PublishMsg(&nats.Msg{Subject: batch[0].Subject, Reply: inbox + ".one", Header: w.expectFence(), Data: batch[0].Body})
+	return w.streams.Conn.PublishMsg(&nats.Msg{Subject: borrow(batch[0].Subject), Reply: inbox + ".one", Header: w.expectFence(), Data: batch[0].Body})
 }
 
 func (w *Writer) atomic(inbox string, batch []progress.Message) error {
@@ -88,7 +88,7 @@ func (w *Writer) atomic(inbox string, batch []progress.Message) error {
 		if i == len(batch)-1 {
 			m.Header[headerBatchCommit], m.Reply = []string{"1"}, inbox+".last"
 		}
-		m.Subject, m.Data, seq[0] = message.Subject, message.Body, strconv.Itoa(i+1)
+		m.Subject, m.Data, seq[0] = borrow(message.Subject), message.Body, strconv.Itoa(i+1)
 		if err := w.streams.Conn.PublishMsg(m); err != nil {
 			return err
 		}
@@ -96,24 +96,25 @@ func (w *Writer) atomic(inbox string, batch []progress.Message) error {
 	return nil
 }
 
-func (w *Writer) fastPrefix(inbox string, fence uint64) string {
-	return inbox + "." + w.batchName(fence) + ".500.fail."
+func (w *Writer) fastPrefix(inbox string, fence uint64) []byte {
+	return slices.Grow([]byte(inbox+"."+w.batchName(fence)+".500.fail."), 32)
 }
 
-func fastReply(prefix string, seq int64, op string) string {
-	var digits [20]byte
-	return prefix + string(strconv.AppendInt(digits[:0], seq, 10)) + "." + op + ".$FI"
+// fastReply is valid until the next call with that prefix.
+func fastReply(prefix []byte, seq int64, op string) string {
+	reply := append(strconv.AppendInt(prefix, seq, 10), '.')
+	return borrow(append(append(reply, op...), ".$FI"...))
 }
 
 func (w *Writer) fast(inbox string, batch []progress.Message) error {
 	nc, prefix := w.streams.Conn, w.fastPrefix(inbox, w.fence.Seq)
-	err := nc.PublishMsg(&nats.Msg{Subject: batch[0].Subject, Reply: fastReply(prefix, 1, opStart), Header: w.expectFence(), Data: batch[0].Body})
+	err := nc.PublishMsg(&nats.Msg{Subject: borrow(batch[0].Subject), Reply: fastReply(prefix, 1, opStart), Header: w.expectFence(), Data: batch[0].Body})
 	for i := 1; i < len(batch) && err == nil; i++ {
 		op := opAppend
 		if i == len(batch)-1 {
 			op = opCommit
 		}
-		err = nc.PublishRequest(batch[i].Subject, fastReply(prefix, int64(i+1), op), batch[i].Body)
+		err = nc.PublishRequest(borrow(batch[i].Subject), fastReply(prefix, int64(i+1), op), batch[i].Body)
 	}
 	return err
 }

@@ -1,0 +1,70 @@
+package emitter
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/belfry/belfry/internal/catalog"
+)
+
+// perSecond returns a shard of n schedules that fire every second after now.
+func perSecond(t testing.TB, n int, now time.Time) *Shard {
+	s := NewShard(Rules{Namespace: "belfry", Grace: 15e6})
+	s.Load(nil)
+	for i := range n {
+		d, err := catalog.Compile(catalog.Entry{Key: catalog.Key(fmt.Sprint("job.", i)), Stored: catalog.Stored{
+			Schedule: []byte(`{"cron":"* * * * * *","timezone":"Europe/Berlin","payload":{"kind":"sales"}}`), SavedAt: now,
+		}}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Define(d, 1)
+	}
+	s.Requeue(now.UnixMicro(), math.MaxInt)
+	return s
+}
+
+func burst(s *Shard) (fired int) {
+	now := s.Wake()
+	for s.Due(now) {
+		s.Fire(now)
+		fired += len(s.Batch.Messages)
+		s.Commit()
+	}
+	s.Requeue(now, math.MaxInt)
+	return fired
+}
+
+func TestABurstAllocatesNothingForEachTrigger(t *testing.T) {
+	const n = 5000
+	s := perSecond(t, n, time.Unix(1.8e9, 1000))
+	if allocations := testing.AllocsPerRun(3, func() {
+		if fired := burst(s); fired != n {
+			t.Fatalf("fired %d", fired)
+		}
+	}); allocations > n/100 {
+		t.Fatalf("%v allocations for %d triggers", allocations, n)
+	}
+}
+
+func TestRollbackLeavesTheSameTriggersDue(t *testing.T) {
+	s := perSecond(t, 1, time.Unix(1.8e9, 1000))
+	now := s.Wake()
+	s.Fire(now)
+	first := string(s.Batch.Messages[0].Body)
+	s.Rollback()
+	s.Resume(now, Doubt{})
+	if s.Fire(now); len(s.Batch.Messages) != 1 || string(s.Batch.Messages[0].Body) != first {
+		t.Fatalf("after a rollback it fires %q, want %s", s.Batch.Messages, first)
+	}
+}
+
+func BenchmarkBurst(b *testing.B) {
+	s, fired := perSecond(b, 100_000, time.Unix(1.8e9, 1000)), 0
+	for b.Loop() {
+		fired += burst(s)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(fired), "ns/trigger")
+}
