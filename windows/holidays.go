@@ -139,7 +139,7 @@ var holidaysByRegion = map[string][]*cal.Holiday{
 	"NC":     nc.Holidays,
 	"NL":     nl.Holidays,
 	"NO":     no.Holidays,
-	"NZ":     nz.Holidays,
+	"NZ":     append([]*cal.Holiday{nz.Matariki}, nz.Holidays...), // the library's list leaves it out
 	"PL":     pl.Holidays,
 	"PT":     pt.Holidays,
 	"RO":     ro.Holidays,

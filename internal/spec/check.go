@@ -128,40 +128,37 @@ func (d draft) checkDensity(least time.Duration) error {
 	return schemas.Invalid(field, value, fmt.Sprintf("it has occurrences %s apart, and the minimum interval (BELFRY_MIN_INTERVAL) is %s", spell(time.Duration(gap)*time.Second), spell(least)))
 }
 
-// checkFires refuses a schedule with no occurrence from a time on. It takes
-// away one restriction after another to find the one to blame.
+// checkFires refuses a schedule with no occurrence from a time on. To find the
+// field to blame it adds one restriction after another, since only a search
+// that fails is slow.
 func checkFires(s schemas.Schedule, from time.Time, shared Shared) error {
-	fires := func(s schemas.Schedule) (bool, error) {
-		t, err := compileTiming(&s, shared)
-		if _, once := t.Once(); once || err != nil {
-			return once, err
-		}
+	fires := func(t timing.Timing) bool {
+		_, once := t.Once()
 		_, ok := t.Next(from.Unix() - 1)
-		return ok, nil
+		return once || ok
 	}
-	if ok, err := fires(s); ok || err != nil {
+	whole, err := compileTiming(&s, shared)
+	if err != nil || fires(whole) {
 		return err
 	}
-	for _, suspect := range []struct {
-		field, value, problem string
-		set                   bool
-		lift                  func()
-	}{
-		{"end_at", s.EndAt, "no occurrence is left before that time", s.EndAt != "", func() { s.EndAt = "" }},
-		{"start_at", s.StartAt, "no occurrence follows that time", s.StartAt != "", func() { s.StartAt = "" }},
-		{"holidays", "", "every occurrence falls on a holiday or closure, or is shifted out of the windows", s.Holidays != nil, func() { s.Holidays = nil }},
-		{"windows", "", "no occurrence falls inside them", s.Windows != nil, func() { s.Windows = nil }},
-	} {
-		if !suspect.set {
-			continue
-		}
-		suspect.lift()
-		if ok, _ := fires(s); ok {
-			return neverFires(suspect.field, suspect.value, suspect.problem)
-		}
+	unbounded := func(w schemas.Windows, h *schemas.Holidays) timing.Timing {
+		part := s
+		part.Windows, part.Holidays = w, h
+		t, _ := compileTiming(&part, shared) // a part of what has just compiled
+		return t.Between(timing.NoStart, timing.NoEnd)
 	}
-	field, value := timingField(&s)
-	return neverFires(field, value, fmt.Sprintf("it has no occurrence in the next %d years; a time that each clock change removes needs dst.missing \"shift\"", timing.HorizonYears))
+	switch {
+	case !fires(unbounded(nil, nil)):
+		field, value := timingField(&s)
+		return neverFires(field, value, fmt.Sprintf(`it has no occurrence in the next %d years; a time that each clock change removes needs dst.missing "shift"`, timing.HorizonYears))
+	case s.Windows != nil && !fires(unbounded(s.Windows, nil)):
+		return neverFires("windows", "", "no occurrence falls inside them")
+	case s.Holidays != nil && (s.StartAt+s.EndAt == "" || !fires(unbounded(s.Windows, s.Holidays))):
+		return neverFires("holidays", "", "every occurrence falls on a holiday or closure, or is shifted out of the windows")
+	case s.StartAt != "" && (s.EndAt == "" || !fires(whole.Between(instant(s.StartAt), timing.NoEnd))):
+		return neverFires("start_at", s.StartAt, "no occurrence follows that time")
+	}
+	return neverFires("end_at", s.EndAt, "no occurrence is left before that time")
 }
 
 func neverFires(field, value, problem string) error {

@@ -24,7 +24,7 @@ func (t Timing) clockChangeNotes(now int64) []string {
 		return nil
 	}
 	var notes []string
-	for s := r.Zone.spanAt(now); s.end < min(now+366*day, t.end); {
+	for s := r.Zone.spanAt(now); s.end < min(now+364*day, t.end); {
 		if s = r.Zone.spanAt(s.end); s.start < t.start {
 			continue
 		}
