@@ -15,7 +15,12 @@ import (
 // mutation takes a safeguard out of Belfry by replacing one piece of its source.
 type mutation struct{ file, from, to string }
 
-var mutations = map[string]mutation{}
+var mutations = map[string]mutation{
+	// Nothing that is published expects the fence.
+	"fence": {"internal/stream/writer.go", "expectFence() nats.Header {", "expectFence() nats.Header { return nats.Header{}"},
+	// A takeover trusts the checkpoint, and applies none of the records after it.
+	"replay": {"emitter/takeover.go", "c.shard.Replay(", "// c.shard.Replay("},
+}
 
 // apply returns the path of the file and its changed text.
 func (m mutation) apply(root string) (path, text string, err error) {
