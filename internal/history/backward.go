@@ -62,6 +62,7 @@ func (r *reader) newestFirst(below uint64) iter.Seq[*event] {
 
 // readWindow searches the upper end of the sequences [floor, b.below).
 func (b *backward) readWindow(floor uint64) {
+	b.locate()
 	from := b.below - min(b.width, b.below-floor)
 	var first, n uint64
 	for e := b.from(from); e != nil && e.seq < b.below; e = b.from(from) {

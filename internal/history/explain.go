@@ -44,7 +44,7 @@ type facts struct {
 func (o Of) Explain(ctx context.Context, text string, now time.Time) (schemas.ExplainReply, error) {
 	r, err := o.open(ctx)
 	if err != nil {
-		return schemas.ExplainReply{}, err
+		return schemas.ExplainReply{}, unavailable(err)
 	}
 	f := facts{name: o.Name, now: now.UnixMicro(), keptSince: r.keptSince, firstCreated: now.UnixMicro(), zone: time.UTC}
 	// Of a deleted schedule's zone only the offset in its records is left.
@@ -62,14 +62,14 @@ func (o Of) Explain(ctx context.Context, text string, now time.Time) (schemas.Ex
 	}
 	if f.at = at.Unix(); o.Def == nil || f.at*1e6-o.Def.Jitter() < o.Def.From {
 		if f.line, err = o.timeline(ctx); err != nil {
-			return schemas.ExplainReply{}, err
+			return schemas.ExplainReply{}, unavailable(err)
 		}
 	}
 	f.at = undelayed(f.line, f.at)
 	f.due = dueAt(f.line, f.at)
 	r.gather(&f)
 	f.partial = r.partial
-	return f.decide(), r.err
+	return f.decide(), unavailable(r.err)
 }
 
 // gather finds the records of the occurrence.
@@ -160,6 +160,9 @@ func (r *reader) queueNote(o occurrence, since time.Time, below uint64) *event {
 // stray finds a trigger at a second that is no occurrence: a manual or start
 // one, or one of a revision that had been replaced a moment before.
 func (r *reader) stray(o occurrence, since time.Time) *event {
+	if r.live.last != nil && since.After(r.live.first.At.Time) && since.Before(r.live.last.At.Time) {
+		r.live.locate()
+	}
 	for e := range r.live.scan(r.live.since(since)) {
 		if e.Kind != "" && e.id.At == o.at && e.Attempt <= 1 {
 			return e

@@ -20,7 +20,7 @@ import (
 )
 
 // pageTime is how long a page may take to fill. It then ends with a cursor.
-const pageTime = 1500 * time.Millisecond
+const pageTime = 2500 * time.Millisecond
 
 // Events is the event stream, as stream.Stream reads it.
 type Events interface {
@@ -44,33 +44,42 @@ type Of struct {
 // Page returns entries, newest first, that take at most room bytes. The page
 // must have passed its Check.
 func (o Of) Page(ctx context.Context, page schemas.Page, room int) (schemas.HistoryReply, error) {
-	began := time.Now()
 	below, err := strconv.ParseUint(page.Cursor, 10, 63)
 	if page.Cursor != "" && (err != nil || below == 0) {
 		return schemas.HistoryReply{}, schemas.Invalid("cursor", page.Cursor, "give the cursor of the page before, or none")
 	}
+	ctx, cancel := context.WithTimeout(ctx, pageTime)
+	defer cancel()
 	r, err := o.open(ctx)
 	if err != nil {
-		return schemas.HistoryReply{}, err
+		return schemas.HistoryReply{}, unavailable(err)
 	}
 	if below == 0 || below > r.head {
 		below = r.head + 1
 	}
-	reply := schemas.HistoryReply{Entries: []schemas.Entry{}}
-	started := false
+	reply, more := schemas.HistoryReply{Entries: []schemas.Entry{}}, false
+	reached := below
 	for e := range r.newestFirst(below) {
-		late := started && time.Since(began) > pageTime
-		started = true
-		if room -= e.size; late || e.Kind != "" && (len(reply.Entries) == page.Limit || room < 0) {
-			reply.Cursor = strconv.FormatUint(e.seq+1, 10)
-			break
-		}
-		if e.Kind == schemas.KindMissed {
-			r.markServed(e)
-		}
 		if e.Kind != "" {
+			if room -= e.size; len(reply.Entries) == page.Limit || room < 0 {
+				more = true
+				break
+			}
+			if e.Kind == schemas.KindMissed {
+				r.markServed(e)
+			}
+			if r.err != nil {
+				break
+			}
 			reply.Entries = append(reply.Entries, e.Entry)
 		}
+		reached = e.seq
 	}
-	return reply, r.err
+	if r.err != nil && reached == below {
+		return schemas.HistoryReply{}, unavailable(r.err)
+	}
+	if more || r.err != nil {
+		reply.Cursor = strconv.FormatUint(reached, 10)
+	}
+	return reply, nil
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -167,4 +168,48 @@ func TestReadsDoNotFollowTheHistory(t *testing.T) {
 	within("a live trigger", 30, func() bool { return Kinds(w.explain(long.At+n/2).Entries) == "trigger result" })
 	within("a catch-up", 110, func() bool { return w.explain(long.At-n/3).Outcome == schemas.OutcomeCaughtUp })
 	within("a span that nobody served", 20, func() bool { return w.explain(unserved.At).Outcome == schemas.OutcomeMissed })
+}
+
+func TestSparseSubjectsAreNotWalked(t *testing.T) {
+	for _, fires := range []int{2, 30} {
+		w := newWorld(t, `{"cron":"@daily","jitter":"1h"}`)
+		for range fires {
+			o := w.next()
+			w.state.LastSeq += 1e6
+			w.fire(o)
+		}
+		if got := w.page(schemas.Page{Limit: 100}, 1<<20); len(got.Entries) != fires || w.walked.Load() > 0 {
+			t.Errorf("got %d of %d entries, by walking %d sequences", len(got.Entries), fires, w.walked.Load())
+		}
+		// An event at another time is not lost to the short cut.
+		w.at(w.elapsed() + time.Hour).fire(progress.Order{ID: w.manual(w.Now/1e6, progress.FromManual)})
+		w.fire(w.next())
+		if got := w.page(schemas.Page{Limit: 100}, 1<<20); len(got.Entries) != fires+2 {
+			t.Errorf("got %d of %d entries", len(got.Entries), fires+2)
+		}
+	}
+}
+
+func TestSlowReadsShortenPages(t *testing.T) {
+	w := newWorld(t, `{"every":"1s"}`)
+	d := live(w, rand.New(rand.NewPCG(1, 1)))
+	var ids []string
+	w.failAfter = 400
+	for page := (schemas.Page{Limit: 1000}); len(ids) == 0 || page.Cursor != ""; {
+		w.reads.Store(0)
+		reply := w.page(page, 1<<20)
+		for _, e := range reply.Entries {
+			if ids = append(ids, e.ID); e.Kind == schemas.KindMissed && *e.Served != d.sent[e.To.Unix()] {
+				t.Errorf("%s has served %t", e.ID, *e.Served)
+			}
+		}
+		page.Cursor = reply.Cursor
+	}
+	if slices.Reverse(ids); len(ids) < 400 || !slices.Equal(ids, d.ids) {
+		t.Errorf("got %d entries, want %d", len(ids), len(d.ids))
+	}
+	w.reads.Store(w.failAfter)
+	if _, err := w.past().Explain(t.Context(), "2027-01-04", time.Now()); !errors.Is(err, schemas.CodeUnavailable) {
+		t.Errorf("got %v from a stream that does not answer", err)
+	}
 }

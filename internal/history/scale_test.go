@@ -1,7 +1,7 @@
 package history
 
 import (
-	"fmt"
+	"errors"
 	"strconv"
 	"testing"
 	"time"
@@ -17,12 +17,13 @@ import (
 
 // BenchmarkScale reads a real stream of ten events a name, among which are those
 // of a per-second schedule, of one that fired twice near the start, and of one
-// that fired 30 times all through it.
+// that fired 30 times all through it, at times that its timing does not give.
 func BenchmarkScale(b *testing.B) {
 	for _, names := range []int{1000, 200_000} {
 		b.Run(strconv.Itoa(names), func(b *testing.B) {
-			nc := rig.Connect(b, rig.NewNATS(b, rig.NATSConfig{}).URL())
-			streams, err := stream.Open(b.Context(), nc, schemas.DefaultNamespace, stream.Options{})
+			server := rig.NewNATS(b, rig.NATSConfig{})
+			nc := rig.Connect(b, server.URL())
+			streams, err := stream.Open(b.Context(), nc, schemas.DefaultNamespace, stream.Options{Retention: time.Hour})
 			rig.Must(b, err)
 			js, err := jetstream.New(nc, jetstream.WithPublishAsyncMaxPending(1<<20))
 			rig.Must(b, err)
@@ -57,19 +58,30 @@ func BenchmarkScale(b *testing.B) {
 			}
 			for _, name := range []string{"dense", "twice", "spread"} {
 				o := Of{Name: name, Def: defOf(name), Namespace: streams.Namespace, Events: streams.Events, Revisions: streams.Revisions}
-				b.Run("history/"+name, func(b *testing.B) {
-					for b.Loop() {
-						_, err := o.Page(b.Context(), schemas.Page{Limit: schemas.DefaultLimit}, 1<<20)
-						rig.Must(b, err)
-					}
-				})
-				b.Run("explain/"+name, func(b *testing.B) {
-					for b.Loop() {
-						reply, err := o.Explain(b.Context(), time.Unix(last[name], 0).Format(time.RFC3339), time.Now())
-						if rig.Must(b, err); reply.Outcome != schemas.OutcomeFired {
-							b.Fatal(fmt.Sprint(reply))
+				measure := func(verb string, call func() error) {
+					b.Run(verb+"/"+name, func(b *testing.B) {
+						// A restart makes NATS forget its files' indexes, as two idle minutes do.
+						rig.Must(b, server.Nodes[0].Restart())
+						rig.Eventually(b, func() error { _, err := streams.Events.Info(b.Context()); return err })
+						began := time.Now()
+						rig.Must(b, call())
+						cold := time.Since(began)
+						for b.Loop() {
+							rig.Must(b, call())
 						}
+						b.ReportMetric(cold.Seconds()*1000, "cold-ms")
+					})
+				}
+				measure("history", func() error {
+					_, err := o.Page(b.Context(), schemas.Page{Limit: schemas.DefaultLimit}, 1<<20)
+					return err
+				})
+				measure("explain", func() error {
+					reply, err := o.Explain(b.Context(), time.Unix(last[name], 0).Format(time.RFC3339), time.Now())
+					if err == nil && reply.Outcome != schemas.OutcomeFired {
+						return errors.New(reply.Why)
 					}
+					return err
 				})
 			}
 		})

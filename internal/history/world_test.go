@@ -34,7 +34,10 @@ type world struct {
 
 	messages map[string][]stream.Message
 	state    jetstream.StreamState
-	reads    atomic.Int64
+	// reads counts calls of Next, and walked the sequences that NATS would have searched for them.
+	reads, walked atomic.Int64
+	// failAfter, if set, is the number of reads after which they fail.
+	failAfter int64
 }
 
 func newWorld(t testing.TB, schedule string) *world {
@@ -172,9 +175,14 @@ func (w *world) Last(_ context.Context, subject string) (stream.Message, error) 
 }
 
 func (w *world) Next(_ context.Context, subject string, from stream.Place) (stream.Message, error) {
-	w.reads.Add(1)
+	if n := w.reads.Add(1); w.failAfter > 0 && n > w.failAfter {
+		return stream.Message{}, context.DeadlineExceeded
+	}
 	all := w.messages[subject]
 	if i := sort.Search(len(all), func(i int) bool { return all[i].Seq >= from.Seq && !all[i].Time.Before(from.Time) }); i < len(all) {
+		if from.Seq > 1 {
+			w.walked.Add(int64(all[i].Seq - from.Seq))
+		}
 		return all[i], nil
 	}
 	return stream.Message{}, nil
