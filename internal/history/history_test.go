@@ -194,7 +194,7 @@ func TestSlowReadsShortenPages(t *testing.T) {
 	w := newWorld(t, `{"every":"1s"}`)
 	d := live(w, rand.New(rand.NewPCG(1, 1)))
 	var ids []string
-	w.failAfter = 400
+	w.failAfter = 150
 	for page := (schemas.Page{Limit: 1000}); len(ids) == 0 || page.Cursor != ""; {
 		w.reads.Store(0)
 		reply := w.page(page, 1<<20)
@@ -205,7 +205,7 @@ func TestSlowReadsShortenPages(t *testing.T) {
 		}
 		page.Cursor = reply.Cursor
 	}
-	if slices.Reverse(ids); len(ids) < 400 || !slices.Equal(ids, d.ids) {
+	if slices.Reverse(ids); int64(len(ids)) <= w.failAfter || !slices.Equal(ids, d.ids) {
 		t.Errorf("got %d entries, want %d", len(ids), len(d.ids))
 	}
 	w.reads.Store(w.failAfter)

@@ -47,7 +47,7 @@ func BenchmarkScale(b *testing.B) {
 					name = "dense"
 				}
 				w.Fire(defOf(name), progress.Order{ID: progress.ID{At: start + int64(i), Created: w.Def.Created}}, progress.Attempt{})
-				_, err := js.PublishAsync(w.Batch.Messages[0].Subject, w.Batch.Messages[0].Body)
+				_, err := js.PublishAsync(string(w.Batch.Messages[0].Subject), w.Batch.Messages[0].Body)
 				rig.Must(b, err)
 				if w.Batch.Reset(); i%2000 == 0 || i == events-1 {
 					<-js.PublishAsyncComplete()

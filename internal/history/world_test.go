@@ -50,7 +50,7 @@ func newWorld(t testing.TB, schedule string) *world {
 // at stores what has been written, and moves the clock to that long after Monday began.
 func (w *world) at(d time.Duration) *world {
 	for _, m := range w.Batch.Messages {
-		w.publish(m.Subject, m.Body)
+		w.publish(string(m.Subject), m.Body)
 	}
 	w.Batch.Reset()
 	w.Now = monday*1e6 + d.Microseconds()
