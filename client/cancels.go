@@ -54,7 +54,7 @@ func (f *cancelFeed) run(ctx context.Context) {
 		err := f.follow(ctx)
 		f.upToDate.Store(0)
 		switch {
-		case ctx.Err() != nil:
+		case ctx.Err() != nil, errors.Is(err, nats.ErrConnectionClosed):
 			return
 		case errors.Is(err, errFeedBroken):
 		default:

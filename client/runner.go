@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/goccy/go-json"
 	"github.com/nats-io/nats.go"
 
 	"github.com/belfry/belfry/schemas"
@@ -124,6 +124,7 @@ func (r runner) retry(ctx context.Context, verb string, t schemas.Trigger, send 
 
 // decodeTrigger also checks the body against the subject: permissions cover
 // only the subject, so the body must not lead a subscriber to another name.
+// encoding/json would cost more than all else that is done for a message.
 func decodeTrigger(ns schemas.Namespace, msg *nats.Msg) (schemas.Trigger, error) {
 	var t schemas.Trigger
 	if err := json.Unmarshal(msg.Data, &t); err != nil {

@@ -92,8 +92,13 @@ func (w *world) flood(topic schemas.Topic, n int) {
 // member down and gives Run's error.
 func member(t testing.TB, c *client.Client, handler client.Handler, opts ...client.SubscribeOption) (stop func() error) {
 	t.Helper()
+	return memberOf(t, c, "g", "team.>", handler, opts...)
+}
+
+func memberOf(t testing.TB, c *client.Client, group, pattern string, handler client.Handler, opts ...client.SubscribeOption) (stop func() error) {
+	t.Helper()
 	opts = append([]client.SubscribeOption{client.WithDrain(0), client.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil)))}, opts...)
-	sub := must(c.Subscribe(t.Context(), "g", "team.>", handler, opts...))(t)
+	sub := must(c.Subscribe(t.Context(), group, pattern, handler, opts...))(t)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	go func() { done <- sub.Run(ctx) }()

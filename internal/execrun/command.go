@@ -64,7 +64,7 @@ func (c Command) Handle(ctx context.Context, t schemas.Trigger) error {
 		return err
 	}
 	var stderr tail
-	cmd := exec.Command(c.Args[0], c.Args[1:]...) //nolint:gosec,noctx // the user's own program, which run stops with its children
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Env = environment(c.Env, t)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = &stdin, c.Stdout, io.MultiWriter(&stderr, c.Stderr)
 	cmd.WaitDelay = pipeWait
@@ -108,10 +108,10 @@ func (c Command) run(ctx context.Context, cmd *exec.Cmd) error {
 	for end := time.Now().Add(c.KillAfter); g.alive(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(end) {
 			g.kill()
-			_ = cmd.Process.Kill() // it may have left its group
 			break
 		}
 	}
+	_ = cmd.Process.Kill() // in case it has left its group
 	<-exited
 	return context.Cause(ctx)
 }
