@@ -9,12 +9,15 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/belfry/belfry/schemas"
 )
 
-// faultRest is the wait before a lane whose pull failed is tried again.
-const faultRest = time.Second
+const (
+	// faultRest is the wait before a lane whose pull failed is tried again.
+	faultRest = time.Second
+	// pullBytes keeps a pull of large payloads well below the backlog at which
+	// NATS drops a slow consumer.
+	pullBytes = 16 << 20
+)
 
 // fetcher carries out an intake's decisions. It speaks the pull protocol
 // itself, since nats.go's consumers keep a buffer of fixed size per consumer.
@@ -88,7 +91,7 @@ func (f *fetcher) advance(now time.Time) {
 }
 
 func (f *fetcher) send(l lane, p pull, now time.Time) {
-	body := fmt.Appendf(nil, `{"batch":%d,"no_wait":true}`, p.batch)
+	body := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"no_wait":true}`, p.batch, pullBytes)
 	if p.waiting {
 		body = fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, p.batch, pullWait)
 	}
@@ -108,12 +111,14 @@ func (f *fetcher) receive(l lane, msg *nats.Msg) {
 		f.in.arrived(l, msg, now)
 		return
 	}
-	switch status := msg.Header.Get("Status"); status {
-	case "404", "408":
-		id, _ := strconv.ParseUint(strings.TrimPrefix(msg.Subject, f.inboxes[l]), 10, 64)
-		f.in.ended(l, id)
+	id, _ := strconv.ParseUint(strings.TrimPrefix(msg.Subject, f.inboxes[l]), 10, 64)
+	switch status, why := msg.Header.Get("Status"), msg.Header.Get("Description"); {
+	case status == "404", status == "408":
+		f.in.ended(l, id, true)
+	case why == "Batch Completed", why == "Message Size Exceeds MaxBytes":
+		f.in.ended(l, id, false)
 	default:
-		f.fail(l, now, "NATS answered "+schemas.Quote(strings.TrimSpace(status+" "+msg.Header.Get("Description"))))
+		f.fail(l, now, strings.TrimSpace("NATS answered "+status+" "+why))
 	}
 }
 

@@ -43,6 +43,23 @@ func TestFromStartTakesOldTriggersInOrder(t *testing.T) {
 	}
 }
 
+func TestBacklogOfLargePayloadsArrivesInOrder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, rig.NATSConfig{})
+	w.flood(schemas.TopicLive, 2000)
+	large := untracked("")
+	large.Payload = []byte(`"` + strings.Repeat("x", schemas.MaxPayloadBytes-2) + `"`)
+	for i := 2000; i < 2600; i++ {
+		large.ID = fmt.Sprint(i)
+		w.fire(large)
+	}
+	handler, ids := recorder()
+	member(t, w.client(), handler, client.WithFromStart(true))
+	for i := range 2600 {
+		expect(t, ids, fmt.Sprint(i))
+	}
+}
+
 func TestSubscribeRefuses(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, rig.NATSConfig{})

@@ -11,7 +11,7 @@ const (
 	// horizon, and hands back what has not started after maxHold.
 	horizon  = 10 * time.Millisecond
 	maxHold  = 100 * time.Millisecond
-	maxAhead = 512
+	maxAhead = 4096
 
 	// pullWait is how long a waiting pull stands, and pullSlack how late the
 	// end of any pull may be before it counts as lost.
@@ -96,10 +96,10 @@ func (in *intake) arrived(l lane, msg *nats.Msg, now time.Time) {
 	q.open.batch = max(q.open.batch-1, 0)
 }
 
-// ended notes that a pull found no more messages.
-func (in *intake) ended(l lane, id uint64) {
+// ended notes that a pull will bring no more, and whether the lane ran dry.
+func (in *intake) ended(l lane, id uint64, dry bool) {
 	if q := &in.queues[l]; q.open.id == id {
-		q.open.batch, q.dry = 0, true
+		q.open.batch, q.dry = 0, dry
 	}
 }
 

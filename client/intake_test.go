@@ -28,7 +28,7 @@ func (m *model) exchange() {
 				busy = true
 			}
 			if open.batch > 0 && !open.waiting {
-				m.ended(l, open.id)
+				m.ended(l, open.id, true)
 			}
 		}
 	}
