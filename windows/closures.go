@@ -34,8 +34,9 @@ func (c *Closures) On(day int64) Ranges {
 			return closed
 		}
 	}
+	year, yearDay := Date(day).Year(), Date(day).YearDay()
 	for _, region := range c.Regions {
-		if region.closed(day) {
+		if region.closed(year, yearDay) {
 			return AllDay
 		}
 	}

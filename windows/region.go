@@ -96,9 +96,8 @@ func (r *Region) around(year int) iter.Seq2[time.Time, string] {
 	}
 }
 
-func (r *Region) closed(day int64) bool {
-	date := Date(day)
-	year, n := date.Year(), date.YearDay()
+// closed reports whether the nth day of a year is a holiday.
+func (r *Region) closed(year, n int) bool {
 	set, ok := r.years.Load(year)
 	if !ok {
 		days := new(yearSet)

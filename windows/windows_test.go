@@ -66,7 +66,7 @@ func TestEveryRegionHasHolidaysInEveryYear(t *testing.T) {
 		for _, date := range []string{"1970-01-01", "2027-01-01", "2053-01-01", "2200-01-01", "9998-01-01"} {
 			first := dayOf(t, date)
 			wg.Go(func() {
-				for day := first; !region.closed(day); day++ {
+				for day := first; !(&Closures{Regions: []*Region{region}}).On(day).Whole(); day++ {
 					if day > first+365 {
 						t.Errorf("%s has no holiday in the year from %s", region.Code, date)
 						return

@@ -18,6 +18,9 @@ func (t Timing) skip(from, to int64) int64 {
 	if at := d*day - p.offset; at < p.end {
 		return max(from, at)
 	}
+	if p.end-from < 2*day {
+		return p.end // the clock may go back to the day before
+	}
 	// Past a clock change, land early enough for any offset and any gap.
 	return max(p.end, (d-2)*day)
 }
@@ -29,16 +32,14 @@ func (t Timing) nextBusyDay(d int64) int64 {
 	switch {
 	case r.Shift == 0:
 		return t.nextDay(d)
+	case t.nextDay(d) == d:
+		return d
 	case r.Closures.On(d).Whole():
 		return d + 1
 	case r.Shift > 0:
 		return max(d, t.nextDay(t.clearDay(d-1)+1))
 	}
-	next := t.nextDay(d)
-	if next == d {
-		return d
-	}
-	return max(d, t.clearDay(next))
+	return max(d, t.clearDay(t.nextDay(d)))
 }
 
 // clearDay returns a day, d or earlier, that no shift passes over.
