@@ -64,7 +64,7 @@ func tone(word any) string { return cmp.Or(tones[fmt.Sprint(word)], "quiet") }
 var reasons = map[schemas.Reason]string{
 	schemas.ReasonTooOld:      "older than catch_up_max_age",
 	schemas.ReasonEdited:      "the schedule was changed or paused since",
-	schemas.ReasonNextDue:     "the next occurrence had fired or was about to",
+	schemas.ReasonNextDue:     "the next was too close",
 	schemas.ReasonWindow:      "it was outside the windows by then",
 	schemas.ReasonLimit:       "the recovery had reached BELFRY_CATCHUP_LIMIT",
 	schemas.ReasonMaxCount:    "more than catch_up_max_count",
