@@ -126,7 +126,7 @@ func TestWatchAndUsersText(t *testing.T) {
 	scripts.end("", 0).has(`{"topic":"trigger.live","name":"job.a","event":{`, `"payload":[1.0]`, `"topic":"result"`).lacks(steering...)
 	rig.Eventually(t, func() error { return contains(s.ok("get", "job.a").text, "forged") })
 	for _, args := range [][]string{{"get", "job.a"}, {"get", "job.a", "--json"}, {"history", "job.a"}, {"export"}} {
-		s.ok(args...).lacks(steering...).has(`\u009`)
+		s.ok(args...).lacks(steering...).has(`\u202e`)
 	}
 	if got := reply[schemas.View](s, "get", "job.a").LastError; got == nil || !strings.Contains(*got, "\u202e") {
 		t.Errorf("JSON lost the text: %v", got)
