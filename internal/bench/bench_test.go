@@ -13,7 +13,7 @@ import (
 	"github.com/belfry/belfry/schemas"
 )
 
-// The figures are not judged, only that every side was run and verified.
+// The figures are not judged, only that the cases run and verify.
 func TestSmallRun(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the benchmark reads /proc")
@@ -22,16 +22,37 @@ func TestSmallRun(t *testing.T) {
 	var table strings.Builder
 	plot := filepath.Join(t.TempDir(), "lateness.svg")
 	rig.Must(t, Run(t.Context(), Config{
-		Cases: []string{"burst", "backlog"}, Sides: Sides, Seed: 7, Scale: 0.001,
+		Cases: []string{"burst", "backlog"}, Sides: []string{sideBelfry}, Seed: 7, Scale: 0.001,
 		Runs: 1, LongRuns: 1, Hold: time.Second, Plot: plot, Log: t.Output(),
 	}, &table))
-	for _, want := range []string{"p99 lateness, 100 due", "x peer/Belfry", "drain of 100 queued changes", "x Belfry/floor"} {
+	for _, want := range []string{"p99 lateness, 100 due", "drain of 100 queued changes"} {
 		if !strings.Contains(table.String(), want) {
 			t.Errorf("the table lacks %q:\n%s", want, &table)
 		}
 	}
-	if svg, err := os.ReadFile(plot); !strings.Contains(string(svg), "Bare publishing") {
+	if svg, err := os.ReadFile(plot); !strings.Contains(string(svg), "Belfry") {
 		t.Errorf("the plot lacks its legend: %v", err)
+	}
+}
+
+// Each is due once a minute here, so that a busy machine cannot make it skip.
+func TestPeerAndFloorFireEachOnce(t *testing.T) {
+	for _, side := range []string{sidePeer, sideFloor} {
+		t.Run(side, func(t *testing.T) {
+			t.Parallel()
+			const n = 50
+			in, err := newInputs(7)
+			rig.Must(t, err)
+			s := &session{inputs: in, dir: t.TempDir()}
+			defer s.closeSites()
+			who, err := s.newRunner(t.Context(), side, 1)
+			rig.Must(t, err)
+			second := []int{int(secondAfter(2*time.Second).Unix() % 60)}
+			rig.Must(t, who.load(t.Context(), n, second, varied))
+			due := lastOf(second, time.Now().Add(time.Minute))
+			rig.Must(t, who.act(t.Context(), due))
+			rig.Must(t, who.place().verify(t.Context(), 0, expectLive(jobs, n, due)))
+		})
 	}
 }
 
