@@ -159,11 +159,11 @@ func (s *Shard) Requeue(now int64, n int) bool {
 func (s *Shard) requeue(e *entry, now int64) {
 	edited := e.past != nil || e.wake == 0
 	if e.past != nil {
-		if s.dropPast(e, e.past.line.Settled(&e.State)); e.past == nil && e.def.Deleted() {
-			s.release(e)
-			s.markDirty(e)
-			return
-		}
+		s.dropPast(e, e.past.line.Settled(&e.State))
+	}
+	if e.past == nil && e.def.Deleted() {
+		s.release(e)
+		return
 	}
 	t := s.look(e, now)
 	wake, deadline := runs.Wake(t)

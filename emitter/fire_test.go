@@ -68,3 +68,22 @@ func BenchmarkBurst(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(fired), "ns/trigger")
 }
+
+func TestADeletedScheduleKeepsItsCursorUntilItsDeletionIsSettled(t *testing.T) {
+	s := perSecond(t, 1, time.Unix(1.8e9, 1000))
+	burst(s)
+	deleted := time.Unix(1.8e9+1, 1000)
+	d, err := catalog.Compile(catalog.Entry{Key: "job.0", Deleted: true, Stored: catalog.Stored{SavedAt: deleted}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Define(d, 3)
+	s.Requeue(deleted.UnixMicro(), math.MaxInt)
+	if s.Settled(2); len(s.Rows()) != 1 {
+		t.Error("the row is gone, though a successor would still have the revision")
+	}
+	s.Changes()
+	if s.Settled(3); len(s.Rows()) != 0 || len(s.Changes()) != 1 {
+		t.Error("the row outlasts the deletion")
+	}
+}

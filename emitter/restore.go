@@ -31,13 +31,24 @@ func (c *claim) load(ctx context.Context) error {
 			return err
 		}
 	}
+	// A fenced owner can still write a checkpoint, which may know of newer revisions.
+	if cp != nil && cp.Settled > c.defined.Load() {
+		if err := c.cfg.Definitions(ctx); err != nil {
+			return err
+		}
+	}
 	info, err := c.cfg.Streams.Events.Info(ctx)
 	if err != nil {
 		return err
 	}
 	c.with(func(c *claim) {
+		seen := c.defined.Load()
 		c.define(everything)
 		if cp != nil {
+			// It has no rows for the deleted names that it calls settled.
+			if c.shard.Unload(); cp.Bucket == c.cfg.Streams.Bucket.Created && cp.Settled <= seen {
+				c.shard.Forget(cp.Settled)
+			}
 			c.shard.Load(cp.Rows)
 			c.at = cp.Header
 		} else if !c.shard.loaded {

@@ -43,8 +43,12 @@ type Shard struct {
 	rules   Rules
 	entries map[string]*entry
 	revised map[*entry]struct{} // the entries with a past
-	loaded  bool
-	epoch   int // counts the calls of Resume
+	// gone holds deleted entries with nothing left to settle, by the bucket
+	// sequence of their deletion. Until a checkpoint's Settled has passed that, a
+	// successor may still have their revisions, and needs their cursors.
+	gone   map[*entry]uint64
+	loaded bool
+	epoch  int // counts the calls of Resume
 
 	queue  queue
 	stale  []*entry // out of the queue until Requeue
@@ -83,7 +87,7 @@ type Tally struct{ Backlog, OpenRuns int }
 
 // NewShard returns a shard without definitions.
 func NewShard(rules Rules) *Shard {
-	s := &Shard{Batch: progress.Batch{Namespace: rules.Namespace}, rules: rules, entries: map[string]*entry{}, revised: map[*entry]struct{}{}}
+	s := &Shard{Batch: progress.Batch{Namespace: rules.Namespace}, rules: rules, entries: map[string]*entry{}, revised: map[*entry]struct{}{}, gone: map[*entry]uint64{}}
 	s.turn = progress.Turn{Batch: &s.Batch, Changing: s.touch}
 	return s
 }
@@ -116,6 +120,7 @@ func (s *Shard) Define(d *catalog.Def, seq uint64) {
 		if e.past == nil {
 			e.past = &past{line: progress.Timeline{e.def}}
 			s.revised[e] = struct{}{}
+			delete(s.gone, e)
 		}
 		e.past.line, e.past.replaced = append(e.past.line, d), append(e.past.replaced, seq)
 		if d.Created != e.def.Created && s.loaded {
@@ -141,30 +146,50 @@ func (s *Shard) Forget(settled uint64) {
 		n, _ := slices.BinarySearch(e.past.replaced, settled+1)
 		s.dropPast(e, n)
 	}
+	s.bury(settled)
 }
 
 // Settled returns the highest bucket sequence, up to seen, such that the
-// revisions replaced by then have nothing left to fire.
+// revisions replaced by then have nothing left to fire. The names deleted by
+// then lose their rows, so every later checkpoint must carry it or a higher one.
 func (s *Shard) Settled(seen uint64) uint64 {
 	for e := range s.revised {
 		seen = min(seen, e.past.replaced[0]-1)
 	}
+	s.bury(seen)
 	return seen
 }
 
-// dropPast drops an entry's n oldest revisions, and the entry itself once only
-// its deletion is left.
+// bury drops the entries that are gone, up to a bucket sequence.
+func (s *Shard) bury(settled uint64) {
+	if len(s.gone) == 0 {
+		return
+	}
+	for e, deleted := range s.gone {
+		if deleted <= settled {
+			delete(s.gone, e)
+			if delete(s.entries, e.def.Name); s.loaded {
+				s.markDirty(e)
+			}
+		}
+	}
+	if len(s.gone) == 0 {
+		s.gone = map[*entry]uint64{}
+	}
+}
+
+// dropPast drops an entry's n oldest revisions.
 func (s *Shard) dropPast(e *entry, n int) {
 	if n < len(e.past.replaced) {
 		e.past.line, e.past.replaced = e.past.line[n:], e.past.replaced[n:]
 		return
 	}
+	if e.def.Deleted() {
+		s.gone[e] = e.past.replaced[len(e.past.replaced)-1]
+	}
 	e.past = nil
 	if delete(s.revised, e); len(s.revised) == 0 {
 		s.revised = map[*entry]struct{}{} // a map never gives its memory back
-	}
-	if e.def.Deleted() {
-		delete(s.entries, e.def.Name)
 	}
 }
 
@@ -178,7 +203,7 @@ func (s *Shard) Peek(name string) progress.Row {
 
 func (e *entry) row() progress.Row {
 	created := e.def.Created
-	if created == 0 && e.past != nil {
+	if created == 0 {
 		created = -1 // deleted, but the cursor is still needed
 	}
 	return progress.Row{Name: e.def.Name, Created: created, State: e.State}

@@ -23,7 +23,7 @@ const (
 	// revisionsAhead is how far one name may get ahead of the catalog, which
 	// must read each revision before the bucket drops it.
 	revisionsAhead = 32
-	// stalled is how long the queue may stand still before whoever waits for it helps.
+	// stalled is how long the queue may stand still before other replicas help.
 	stalled = time.Second
 	// recent is how much earlier than a change a revision can have been
 	// stamped and still take account of it, given two clocks.
@@ -88,6 +88,8 @@ func (c *Control) applyQueue(ctx context.Context) {
 	if news, err := c.Streams.Conn.Subscribe(c.Streams.Namespace.Subject("change", ">"), func(*nats.Msg) { c.drain.Send() }); err == nil {
 		defer func() { _ = news.Unsubscribe() }()
 	}
+	var last queueState
+	var moved time.Time
 	// News can outrun the stream, so each is followed by a few more looks.
 	for pause := time.Millisecond; ; pause = min(4*pause, 500*time.Millisecond) {
 		began := time.Now()
@@ -101,7 +103,14 @@ func (c *Control) applyQueue(ctx context.Context) {
 		if c.wanted.Swap(false) || c.leading.Load() {
 			err = c.drainQueue(ctx)
 		} else {
-			_, err = c.queued.Join(ctx)
+			var q queueState
+			if q, err = c.queued.Join(ctx); q.first != last.first || last.past(last.end) {
+				moved = time.Now()
+			} else if err == nil && time.Since(moved) > stalled {
+				c.wanted.Store(true)
+				c.drain.Send()
+			}
+			last = q
 		}
 		if !c.Monitor.Check(health.Applying, err) {
 			loop.Sleep(ctx, 100*time.Millisecond)

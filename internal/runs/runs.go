@@ -17,7 +17,9 @@ const MaxQueue = 1000
 // Admit sends, queues or skips a live trigger that falls under the revision d.
 // It reports whether it was sent.
 func Admit(t *progress.Turn, d *catalog.Def, o progress.Order) bool {
-	switch wait, skip := verdict(t); {
+	wait, skip := verdict(t)
+	// One that was due before a pause stays behind those that the pause holds.
+	switch wait = wait || len(t.Extra().Queue) > 0 && o.ID.Source() != schemas.SourceManual; {
 	case skip != "":
 		t.Skip(d, o, skip)
 	case wait:

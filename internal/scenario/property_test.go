@@ -102,7 +102,7 @@ func TestPreviewIsWhatFiresIsMissedAndIsBackfilled(t *testing.T) {
 
 		down.change(schemas.VerbPut, "a", body)
 		down.replica = nil
-		down.now = end.Add(down.load(nil, 0).rules.Catalog.Schedule("a").Options.Jitter)
+		down.now = end.Add(down.load(nil, 0, 0).rules.Catalog.Schedule("a").Options.Jitter)
 		down.start()
 		var count int64
 		for _, record := range down.records() {

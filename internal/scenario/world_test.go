@@ -47,6 +47,8 @@ type world struct {
 	// checkpoint holds the rows that the first checkpointed events add up to.
 	checkpoint   []byte
 	checkpointed int
+	// settled is the checkpoint's bucket sequence.
+	settled uint64
 
 	limit int
 	// laneHeld keeps catch-ups from being sent, as a long backlog would.
@@ -73,7 +75,7 @@ func newWorld(t *testing.T, now time.Time) *world {
 }
 
 // load builds a replica's state from the bucket, a checkpoint and the events after it.
-func (w *world) load(checkpoint []byte, from int) *replica {
+func (w *world) load(checkpoint []byte, from int, settled uint64) *replica {
 	r := &replica{rules: control.Rules{Catalog: catalog.New(), Timezone: "UTC", MinInterval: time.Second}}
 	r.recovery = catchup.New(catchup.Config{Shards: w, Now: func() int64 { return w.now.UnixMicro() }, Limit: w.limit, Grace: grace.Microseconds()})
 	r.shard = emitter.NewShard(emitter.Rules{
@@ -87,6 +89,7 @@ func (w *world) load(checkpoint []byte, from int) *replica {
 	if err != nil {
 		w.t.Fatal(err)
 	}
+	r.shard.Forget(settled)
 	r.shard.Load(rows)
 	for _, e := range w.events[from:] {
 		r.shard.Replay(e.topic, e.name, e.body, e.at)
@@ -106,7 +109,7 @@ func (r *replica) define(t *testing.T, e catalog.Entry) {
 
 // start takes the steps of a takeover. Every result is read again, which must do no harm.
 func (w *world) start() {
-	w.replica = w.load(w.checkpoint, w.checkpointed)
+	w.replica = w.load(w.checkpoint, w.checkpointed, w.settled)
 	for _, e := range slices.Clone(w.events) {
 		if e.topic == schemas.TopicResult {
 			w.hear(e)
@@ -235,6 +238,7 @@ func (w *world) hear(e event) {
 }
 
 func (w *world) saveCheckpoint() {
+	w.settled = w.shard.Settled(uint64(len(w.bucket)))
 	w.checkpoint, w.checkpointed = progress.EncodeRows(w.shard.Rows()), len(w.events)
 }
 
@@ -244,7 +248,7 @@ func (w *world) checkReplay() {
 	if w.replica == nil {
 		return
 	}
-	replayed := w.load(nil, 0)
+	replayed := w.load(nil, 0, 0)
 	for _, d := range w.rules.Catalog.Schedules("", math.MaxInt) {
 		// A cursor from before this schedule was created makes no difference.
 		text := func(s *emitter.Shard) string {
