@@ -33,6 +33,8 @@ type editor struct {
 // whileChurning runs work while schedules are created, edited, paused and
 // deleted. At the end it resumes those that are paused, so that nothing they hold back is excused.
 func (s *site) whileChurning(ctx context.Context, work func(context.Context) error) error {
+	queue := s.watchQueue(ctx)
+	defer queue.stop()
 	group, groupCtx := errgroup.WithContext(ctx)
 	working, done := context.WithCancel(groupCtx)
 	group.Go(func() error {
@@ -70,7 +72,7 @@ func (s *site) whileChurning(ctx context.Context, work func(context.Context) err
 			}
 		}
 	}
-	return nil
+	return s.noteWaits(queue)
 }
 
 func repeated(h check.History) bool { return len(h) > 0 && h[len(h)-1].Repeated }

@@ -20,7 +20,7 @@ import (
 func (s *site) judge(ctx context.Context) (*Result, error) {
 	s.ledger.Horizon = time.Now()
 	s.journal.Print("horizon")
-	result := &Result{Config: s.Config, Kinds: s.faults, lateness: newLateness()}
+	result := &Result{Config: s.Config, Kinds: s.faults, LongestWait: s.longestWait, lateness: newLateness()}
 	for _, entry := range s.ledger.Schedules {
 		result.Changes += len(entry.Changes)
 	}

@@ -24,6 +24,7 @@ func Burst(ctx context.Context, cfg Config) (*Result, error) {
 				err = errors.Join(err, s.command(ctx, "FLUSHALL"))
 			}
 			s.note("replica killed", r.name)
+			sleep(ctx, time.Second)
 			err = errors.Join(err, r.Start(), s.awaitEven(), ctx.Err())
 		}
 		return err

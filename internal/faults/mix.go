@@ -90,7 +90,9 @@ func (s *site) outageLane() lane {
 			if err := s.eachReplica(harm); err != nil {
 				return err
 			}
+			began := time.Now()
 			sleep(ctx, mixGrace+time.Second+lasts)
+			s.outages = append(s.outages, period{began, time.Now()})
 			return s.eachReplica(mend)
 		}
 	}

@@ -20,6 +20,8 @@ type Result struct {
 	Kinds map[string]int
 	// Changes counts those that were acknowledged, creations included.
 	Changes int
+	// LongestWait is the longest that a change stayed in the queue while a replica was up.
+	LongestWait time.Duration
 	// Evidence has a page for each of the report's examples.
 	Evidence []string
 	// Figures holds what this kind of trial measured, ready to print.
@@ -50,6 +52,9 @@ func (r *Result) Print(w io.Writer) {
 	fmt.Fprintf(w, "  %s fired live, %s skipped, %s missed (%s of them caught up); %s backfilled\n",
 		n(r.Live), n(r.Skipped), n(r.Missed), n(r.CatchUps), n(r.Backfills))
 	fmt.Fprintf(w, "  %s tracked runs, %s retries, %s time-outs\n", n(r.Runs), n(r.Retries), n(r.Timeouts))
+	if r.LongestWait > 0 {
+		fmt.Fprintf(w, "  a queued change waited at most %s to be applied\n", r.LongestWait.Round(time.Millisecond))
+	}
 	for _, kind := range slices.Sorted(maps.Keys(r.Kinds)) {
 		fmt.Fprintf(w, "  %5d  %s\n", r.Kinds[kind], kind)
 	}

@@ -75,6 +75,11 @@ type site struct {
 	journal *log.Logger
 	closers []io.Closer
 
+	// outages are the times when no replica was at work.
+	outages []period
+	// longestWait is the longest that a change stayed in the queue outside them.
+	longestWait time.Duration
+
 	mu     sync.Mutex
 	ledger check.Ledger
 	faults map[string]int

@@ -37,7 +37,7 @@ func Soak(ctx context.Context, cfg Config) (*Result, error) {
 	const samples = 24
 	var began time.Time
 	var means [periods][]float64
-	period := cfg.Duration / periods
+	length := cfg.Duration / periods
 	result, err := trial(ctx, cfg, 2, defaultGrace, func(s *site) error {
 		if err := s.populate(ctx, true); err != nil {
 			return err
@@ -47,7 +47,7 @@ func Soak(ctx context.Context, cfg Config) (*Result, error) {
 			for p := range means {
 				means[p] = make([]float64, len(gauges))
 				for i := range samples {
-					sleep(ctx, time.Until(began.Add(period*time.Duration(p*samples+i+1)/samples)))
+					sleep(ctx, time.Until(began.Add(length*time.Duration(p*samples+i+1)/samples)))
 					if err := s.sample(ctx, means[p], 1.0/samples); err != nil {
 						return err
 					}
@@ -70,12 +70,12 @@ func Soak(ctx context.Context, cfg Config) (*Result, error) {
 	}
 	fmt.Fprintln(table, "p50 late\tp99 late\t")
 	for p, row := range means {
-		from := began.Add(period * time.Duration(p))
-		fmt.Fprintf(table, "%s\t", period*time.Duration(p+1))
+		from := began.Add(length * time.Duration(p))
+		fmt.Fprintf(table, "%s\t", length*time.Duration(p+1))
 		for _, mean := range row {
 			fmt.Fprintf(table, "%.1f\t", mean)
 		}
-		fmt.Fprintf(table, "%s\t%s\t\n", result.lateness.percentile(from, from.Add(period), 50), result.lateness.percentile(from, from.Add(period), 99))
+		fmt.Fprintf(table, "%s\t%s\t\n", result.lateness.percentile(from, from.Add(length), 50), result.lateness.percentile(from, from.Add(length), 99))
 	}
 	err = table.Flush()
 	result.Figures = figures.String()

@@ -160,6 +160,12 @@ func TestOccurrences(t *testing.T) {
 func TestChanges(t *testing.T) {
 	paused, fives, same := tens, State{Exists: true, Rule: Rule{10, 5}, Version: 1}, tens
 	paused.Paused, same.Version = true, 1
+	waited := func(d time.Duration) func(*Ledger, *Schedule) {
+		return func(l *Ledger, s *Schedule) {
+			change(15, 16, paused)(l, s)
+			s.Changes[1].Waited = d
+		}
+	}
 	retimed := func(l *Ledger, s *Schedule) {
 		s.Changes[0].Timetable = "t"
 		l.Timetables = map[string]History{"t": {{State: tens, Sent: at(0), Acked: at(0.1)}, {State: fives, Sent: at(21), Acked: at(22)}}}
@@ -171,6 +177,8 @@ func TestChanges(t *testing.T) {
 		{"fired while a pause was in flight", change(15, 21, paused), []Event{live(10), live(20)}, ""},
 		{"not fired while a pause was in flight", change(15, 21, paused), []Event{live(10)}, ""},
 		{"fired within the slack", change(19, 19.5, paused), []Event{live(10), live(20)}, ""},
+		{"fired while a pause was in the queue", waited(4 * time.Second), []Event{live(10), live(20)}, ""},
+		{"fired after a pause left the queue", waited(2 * time.Second), []Event{live(10), live(20)}, NotDue},
 		{"fired after a delete", change(15, 16, State{}), []Event{live(10), live(20)}, NotDue},
 		{"a delete drops catch-ups", change(22, 23, State{}), []Event{missed(10, 20, 2, 2)}, ""},
 		{"edited", change(21, 22, fives), []Event{live(10), live(20), edited(25), edited(35)}, ""},

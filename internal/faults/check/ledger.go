@@ -50,14 +50,20 @@ type Payload struct {
 type Change struct {
 	State
 	Sent, Acked time.Time
-	// Queued is set if it was published rather than requested.
+	// Queued is set if it was published rather than requested. While Belfry is
+	// up, the revision before it may then fire until it has been applied. Waited
+	// is how long after Acked it was seen to have left the queue.
 	Queued bool
+	Waited time.Duration
 	// Repeated is set if a try went unanswered, so that it may arrive twice.
 	Repeated bool
 }
 
+// inForce is when the revision before it must have stopped firing.
+func (c Change) inForce() time.Time { return c.Acked.Add(c.Waited + Slack) }
+
 func (c Change) String() string {
-	return fmt.Sprintf("sent %s acknowledged %s queued=%t repeated=%t %+v", Clock(c.Sent), Clock(c.Acked), c.Queued, c.Repeated, c.State)
+	return fmt.Sprintf("sent %s acknowledged %s queued=%t waited=%s repeated=%t %+v", Clock(c.Sent), Clock(c.Acked), c.Queued, c.Waited.Round(time.Millisecond), c.Repeated, c.State)
 }
 
 // History is the changes to one name. Each was sent after the one before it was acknowledged.
@@ -77,16 +83,17 @@ func (h History) governing(t int64) func(func(State) bool) {
 		at := time.Unix(t, 0)
 		// A save may be recorded to the millisecond.
 		i := sort.Search(len(h), func(i int) bool { return h[i].Sent.Truncate(time.Millisecond).After(at) }) - 1
-		for ; i >= -1; i-- {
+		for newest := i; i >= -1; i-- {
 			var state State
 			if i >= 0 {
 				state = h[i].State
 			}
-			var superseded time.Duration
-			if i+1 < len(h) {
-				superseded = at.Sub(h[i+1].Acked)
+			// A state that fires nothing leaves nothing to undo, so it ends on time.
+			possible := i == newest || !at.After(h[i+1].Acked)
+			if !possible && at.After(h[i+1].inForce()) {
+				return
 			}
-			if superseded > Slack || (superseded <= 0 || state.firing()) && !yield(state) {
+			if (possible || state.firing()) && !yield(state) {
 				return
 			}
 		}

@@ -190,7 +190,7 @@ func (a *account) findUnpaid() {
 	for _, d := range a.owed {
 		// A delete drops unsent catch-ups, and a pause holds them.
 		excused := a.Changes.Last().Paused || d.To > a.c.ledger.Horizon.Unix() ||
-			slices.ContainsFunc(a.Changes, func(c Change) bool { return !c.Exists && c.Acked.Add(Slack).After(time.Unix(d.From, 0)) })
+			slices.ContainsFunc(a.Changes, func(c Change) bool { return !c.Exists && c.inForce().After(time.Unix(d.From, 0)) })
 		if !excused {
 			a.fail(CatchUpLost, d.From, "%d of the %d planned up to %s came", len(d.paid), d.planned, second(d.To))
 		}
