@@ -27,8 +27,6 @@ const (
 type peers struct {
 	// boot is when Belfry last started with no replica running; 0 before join.
 	boot int64
-	// first means that no other was running at the start, so that each has introduced itself.
-	first bool
 
 	mu    sync.Mutex
 	known map[string]bool
@@ -60,7 +58,7 @@ func (r *replica) join(ctx context.Context) (alone bool, err error) {
 	if alone = errors.Is(err, nats.ErrNoResponders); err == nil {
 		_ = json.Unmarshal(m.Data, &other) // a stranger's answer leaves Boot as it is
 	}
-	r.peers.boot, r.peers.first, r.peers.known = max(other.Boot, 1), alone, map[string]bool{}
+	r.peers.boot, r.peers.known = max(other.Boot, 1), map[string]bool{}
 	_, err = r.nc.Subscribe(r.peerSubject(), func(m *nats.Msg) {
 		if asker := string(m.Data); asker != r.id && stream.IsInbox(m.Reply) {
 			r.peers.meet(asker, true)
@@ -103,7 +101,7 @@ func (r *replica) gather(ctx context.Context) []report {
 	r.peers.mu.Lock()
 	awaited := maps.Clone(r.peers.known)
 	r.peers.mu.Unlock()
-	done := func() bool { return len(awaited) == 0 && (attended(reports) || r.peers.first) }
+	done := func() bool { return len(awaited) == 0 && attended(reports) }
 	if done() {
 		return reports
 	}
@@ -114,10 +112,11 @@ func (r *replica) gather(ctx context.Context) []report {
 	defer func() { _ = inbox.Unsubscribe() }()
 	ctx, cancel := context.WithTimeout(ctx, statusPatience)
 	defer cancel()
-	for err = r.nc.PublishRequest(r.peerSubject(), inbox.Subject, []byte(r.id)); err == nil && !done(); {
-		var m *nats.Msg
+	for err = r.nc.PublishRequest(r.peerSubject(), inbox.Subject, []byte(r.id)); err == nil && !done(); err = ctx.Err() {
+		// The wait is short because this replica may take the missing shards itself.
+		m, unheard := inbox.NextMsg(10 * time.Millisecond)
 		var other report
-		if m, err = inbox.NextMsgWithContext(ctx); err == nil && json.Unmarshal(m.Data, &other) == nil {
+		if reports[0] = r.report(); unheard == nil && json.Unmarshal(m.Data, &other) == nil {
 			reports = append(reports, other)
 			r.peers.meet(other.ID, true)
 			delete(awaited, other.ID)
@@ -126,7 +125,6 @@ func (r *replica) gather(ctx context.Context) []report {
 	for id := range awaited {
 		r.peers.meet(id, false)
 	}
-	reports[0] = r.report()
 	return reports
 }
 
