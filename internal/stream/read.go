@@ -17,10 +17,22 @@ import (
 // Range returns up to n messages of a subject, starting at the sequence from.
 // It needs no consumer, and may be answered by a replica that lacks the newest.
 func (s Stream) Range(ctx context.Context, subject string, from uint64, n int) ([]Message, error) {
+	messages, err := s.batch(ctx, subject, max(from, 1), n)
+	if len(messages) > 0 {
+		return messages, nil
+	}
+	if m, ok := s.noticeAt(ctx, max(from, 1), subject); ok {
+		return []Message{m}, nil
+	}
+	return nil, err
+}
+
+// batch returns what it had read before any error, too.
+func (s Stream) batch(ctx context.Context, subject string, from uint64, n int) ([]Message, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	batch, err := jetstreamext.GetBatch(ctx, s.js, s.Name, n,
-		jetstreamext.GetBatchSeq(max(from, 1)), jetstreamext.GetBatchSubject(subject), jetstreamext.GetBatchMaxBytes(8<<20))
+		jetstreamext.GetBatchSeq(from), jetstreamext.GetBatchSubject(subject), jetstreamext.GetBatchMaxBytes(8<<20))
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", s.Name, err)
 	}
@@ -30,12 +42,12 @@ func (s Stream) Range(ctx context.Context, subject string, from uint64, n int) (
 			break
 		}
 		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", s.Name, err)
+			return messages, fmt.Errorf("read %s: %w", s.Name, err)
 		}
 		messages = append(messages, Message{m.Subject, m.Header, m.Data, m.Sequence, m.Time})
 	}
 	if err := ctx.Err(); err != nil {
-		return nil, fmt.Errorf("read %s: %w", s.Name, err)
+		return messages, fmt.Errorf("read %s: %w", s.Name, err)
 	}
 	return messages, nil
 }
@@ -70,7 +82,11 @@ func (t *Tail) Run(ctx context.Context) error {
 		if err := t.read(ctx); err != nil {
 			return err
 		}
-		loop.Sleep(ctx, 50*time.Millisecond)
+		if passed, err := t.passNotices(ctx); err != nil {
+			return err
+		} else if !passed {
+			loop.Sleep(ctx, 50*time.Millisecond)
+		}
 	}
 	return nil
 }
