@@ -7,17 +7,15 @@ import (
 	"strings"
 	"sync"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // ack is the server's last word on a publish.
 type ack struct {
-	Seq   uint64              `json:"seq"`
-	Count int                 `json:"count"`
-	Error *jetstream.APIError `json:"error"`
-	err   error
+	Seq   uint64 `json:"seq"`
+	Count int    `json:"count"`
+	verdict
+	err error
 }
 
 // acks routes the server's replies to the writers that wait for them. Each try
@@ -61,9 +59,7 @@ func (a *acks) receive(m *nats.Msg) {
 	case len(m.Data) == 0, bytes.HasPrefix(m.Data, []byte(`{"type":"ack"`)), bytes.HasPrefix(m.Data, []byte(`{"type":"gap"`)):
 		return // progress reports; the last word follows
 	default:
-		if got.err = jsonv2.Unmarshal(m.Data, &got); got.Error != nil {
-			got.err = got.Error
-		}
+		got.err = decodeReply(m.Data, &got)
 	}
 	token, _, _ := strings.Cut(m.Subject[len(a.prefix):], ".")
 	a.mu.Lock()

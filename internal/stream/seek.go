@@ -58,7 +58,7 @@ func (s Stream) Next(ctx context.Context, subject string, from Place) (Message, 
 
 // Count returns how many messages a subject has.
 func (s Stream) Count(ctx context.Context, subject string) (uint64, error) {
-	var info jetstream.StreamInfo
+	var info infoReply
 	err := s.ask(ctx, "STREAM.INFO", nats.StreamInfoRequest{SubjectsFilter: subject}, &info)
 	return info.State.Subjects[subject], err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -51,9 +52,14 @@ type Message struct {
 	Time    time.Time
 }
 
+type infoReply struct {
+	verdict
+	jetstream.StreamInfo
+}
+
 // Info returns the stream's present state, and checks its settings again.
 func (s Stream) Info(ctx context.Context) (*jetstream.StreamInfo, error) {
-	var info jetstream.StreamInfo
+	var info infoReply
 	err := s.ask(ctx, "STREAM.INFO", nil, &info)
 	switch {
 	case hasCode(err, jetstream.JSErrCodeStreamNotFound), err == nil && info.Created.UnixMicro() != s.Created:
@@ -63,7 +69,7 @@ func (s Stream) Info(ctx context.Context) (*jetstream.StreamInfo, error) {
 	case info.Cluster != nil && info.Cluster.Leader == "":
 		return nil, fmt.Errorf("the stream %s has no leader", s.Name)
 	}
-	return &info, suitable(s.want, info.Config)
+	return &info.StreamInfo, suitable(s.want, info.Config)
 }
 
 // Last returns a subject's last message, or one with Seq 0.
@@ -79,6 +85,7 @@ type getRequest struct {
 
 func (s Stream) get(ctx context.Context, request getRequest) (Message, error) {
 	var reply struct {
+		verdict
 		Message struct {
 			Subject string    `json:"subject"`
 			Seq     uint64    `json:"seq"`
@@ -100,7 +107,7 @@ func (s Stream) get(ctx context.Context, request getRequest) (Message, error) {
 
 // DropThrough removes every message up to and including seq.
 func (s Stream) DropThrough(ctx context.Context, seq uint64) error {
-	return s.ask(ctx, "STREAM.PURGE", jetstream.StreamPurgeRequest{Sequence: seq + 1}, &struct{}{})
+	return s.ask(ctx, "STREAM.PURGE", jetstream.StreamPurgeRequest{Sequence: seq + 1}, &verdict{})
 }
 
 // Append stores a message if the last on its subject has the sequence after.
@@ -111,30 +118,44 @@ func (s Stream) Append(ctx context.Context, m *nats.Msg, after uint64) (uint64, 
 
 // Publish stores a message and returns its sequence.
 func (s Stream) Publish(ctx context.Context, m *nats.Msg) (uint64, error) {
-	var ack jetstream.PubAck
-	err := s.request(ctx, m, &ack)
+	var reply ack
+	err := s.request(ctx, m, &reply)
 	if hasCode(err, codeWrongSequence, codeBusy) {
 		return 0, ErrMoved
 	}
-	return ack.Sequence, err
+	return reply.Seq, err
 }
 
-func (s Stream) ask(ctx context.Context, api string, request, reply any) (err error) {
+// verdict is part of every reply from JetStream.
+type verdict struct {
+	Error *jetstream.APIError `json:"error"`
+}
+
+func (v verdict) refusal() error {
+	if v.Error == nil {
+		return nil
+	}
+	return v.Error
+}
+
+type reply interface{ refusal() error }
+
+func (s Stream) ask(ctx context.Context, api string, request any, into reply) (err error) {
 	m := &nats.Msg{Subject: jetstream.DefaultAPIPrefix + api + "." + s.Name}
 	if request != nil {
 		if m.Data, err = json.Marshal(request); err != nil {
 			return fmt.Errorf("encode %s: %w", api, err)
 		}
 	}
-	return s.request(ctx, m, reply)
+	return s.request(ctx, m, into)
 }
 
-func (s Stream) request(ctx context.Context, m *nats.Msg, reply any) error {
+func (s Stream) request(ctx context.Context, m *nats.Msg, into reply) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	answer, err := s.js.Conn().RequestMsgWithContext(ctx, m)
 	if err == nil {
-		err = decodeReply(answer.Data, reply)
+		err = decodeReply(answer.Data, into)
 	}
 	if err != nil {
 		return fmt.Errorf("stream %s: %w", s.Name, err)
@@ -142,15 +163,12 @@ func (s Stream) request(ctx context.Context, m *nats.Msg, reply any) error {
 	return nil
 }
 
-func decodeReply(data []byte, reply any) error {
-	var refusal struct {
-		Error *jetstream.APIError `json:"error"`
-	}
-	if err := jsonv2.Unmarshal(data, &refusal); err != nil {
+// numbersAsDurations reads JetStream's durations, which are nanoseconds.
+var numbersAsDurations = jsonv1.FormatDurationAsNano(true)
+
+func decodeReply(data []byte, into reply) error {
+	if err := jsonv2.Unmarshal(data, into, numbersAsDurations); err != nil {
 		return fmt.Errorf("read the reply: %w", err)
 	}
-	if refusal.Error != nil {
-		return refusal.Error
-	}
-	return json.Unmarshal(data, reply)
+	return into.refusal()
 }
