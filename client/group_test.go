@@ -264,3 +264,25 @@ func TestTeamNeedsPermissionsOnlyForItsOwnNames(t *testing.T) {
 		t.Errorf("another team's schedule: %v", err)
 	}
 }
+
+func TestSubscriberFollowsAChangeOfLeader(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, rig.NATSConfig{Nodes: 3})
+	block, ids, causes := blocker()
+	member(t, w.client(), block, client.WithConcurrency(2))
+	w.fire(tracked("before", time.Hour))
+	expect(t, ids, "before")
+	leader := must(w.stream.Consumer(t.Context(), "g-live"))(t).CachedInfo().Cluster.Leader
+	for _, node := range w.nats.Nodes {
+		if node.Name == leader {
+			rig.Must(t, node.Restart())
+		}
+	}
+	rig.Must(t, w.nats.WaitReady())
+	w.fire(tracked("after", time.Hour))
+	expect(t, ids, "after")
+	w.cancel("team.job", "before", 1)
+	if _, ok := errors.AsType[*client.CancelError](receive(t, causes)); !ok {
+		t.Error("the run was not stopped by its cancel")
+	}
+}

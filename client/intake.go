@@ -14,8 +14,9 @@ const (
 	maxAhead = 4096
 
 	// pullWait is how long a waiting pull stands, and pullSlack how late the
-	// end of any pull may be before it counts as lost.
-	pullWait  = 10 * time.Second
+	// end of any pull may be before it counts as lost, as it is when a server
+	// of a cluster dies.
+	pullWait  = 3 * time.Second
 	pullSlack = 2 * time.Second
 )
 
