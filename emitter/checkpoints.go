@@ -47,7 +47,7 @@ func (e *Emitter) saveCheckpoints(ctx context.Context) {
 		}
 		e.cfg.Monitor.Report(health.Checkpointing, err)
 		if w := e.workers[tick%catalog.Shards]; w.is(firing) && w.copyIsDue() {
-			e.cfg.Monitor.Report(health.Copying, w.copy(ctx))
+			e.cfg.Monitor.Check(health.Copying, w.copy(ctx))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -135,16 +136,56 @@ func TestBucketIsEditedByHand(t *testing.T) {
 	}
 }
 
-func TestBucketIsDeleted(t *testing.T) {
+func TestBucketIsEmptied(t *testing.T) {
 	t.Parallel()
 	s := dev(t)
-	s.put("lost", everySecond)
-	s.live("lost").first()
-	s.must(s.js.DeleteKeyValue(background, s.ns.Bucket()))
-	s.awaitGone(schemas.VerbGet, "lost")
-	mentions(t, s.belfry.Logs(), s.ns.Bucket())
+	for i, accident := range []func() error{
+		func() error { return s.js.DeleteKeyValue(background, s.ns.Bucket()) },
+		func() error { return s.stream("KV_belfry_schedules").Purge(background) },
+	} {
+		name := fmt.Sprint("lost.", i)
+		s.put(name, everySecond)
+		s.live(name).first()
+		before := len(s.belfry.Logs())
+		s.must(accident())
+		s.awaitGone(schemas.VerbGet, name)
+		mentions(t, s.belfry.Logs()[before:], s.ns.Bucket())
+	}
 	s.put("fresh", everySecond)
 	s.keepsPromise("fresh")
+}
+
+func TestCheckpointCopiesAreDeleted(t *testing.T) {
+	t.Parallel()
+	s := dev(t)
+	names := s.ticks()
+	s.must(s.js.DeleteObjectStore(background, "belfry_checkpoints"))
+	// A failed publish makes Belfry take its shards over again, and look for the copies.
+	s.publish("belfry.internal.fence."+fmt.Sprint(s.get(names[0]).Shard), "")
+	s.allKeepPromise(names)
+	s.must(s.belfry.Stop())
+	s.restart()
+	s.allKeepPromise(names)
+	s.awaitNoProblem()
+}
+
+// TestAllProgressIsLost leaves nothing that says what has fired.
+func TestAllProgressIsLost(t *testing.T) {
+	t.Parallel()
+	d := deploy(t)
+	d.put("done", `{"at":"now"}`)
+	d.live("done").first()
+	names := d.ticks()
+	fired := time.Now()
+	d.allFirePast(names, fired)
+	d.belfry.Kill()
+	d.must(d.redis.Restart())
+	d.must(d.js.DeleteObjectStore(background, "belfry_checkpoints"))
+	d.must(d.stream("BELFRY").Purge(background))
+	d.restart()
+	d.sendsNothingOld(names, time.Time{}, fired)
+	equal(t, "reason", d.missed(names[0]).first().Reason, schemas.ReasonHistoryLost)
+	equal(t, "repeats of a finished schedule", len(d.settle("done", 0))+len(d.catchUps("done").all()), 0)
 }
 
 var notices = []string{"100", "204", "404", "408", "409", "503"}
@@ -217,31 +258,38 @@ func TestUnsuitableSettings(t *testing.T) {
 	}
 }
 
+// backUp copies NATS's files, and returns what stops it and puts them back.
+func (d deployment) backUp() (at time.Time, restore func()) {
+	node, backup := d.nats.Nodes[0], d.TempDir()
+	d.must(node.Stop())
+	at = time.Now()
+	d.must(os.CopyFS(backup, os.DirFS(node.StoreDir)))
+	d.must(node.Restart())
+	d.attended()
+	return at, func() {
+		d.must(node.Stop())
+		d.must(os.RemoveAll(node.StoreDir))
+		d.must(os.CopyFS(node.StoreDir, os.DirFS(backup)))
+		d.must(node.Restart())
+	}
+}
+
 func TestNATSIsRestoredFromABackup(t *testing.T) {
 	t.Parallel()
 	for _, running := range []bool{true, false} {
 		t.Run(fmt.Sprint("running ", running), func(t *testing.T) {
 			t.Parallel()
 			d := deploy(t)
-			node, backup := d.nats.Nodes[0], t.TempDir()
 			names := d.ticks()
-			d.must(node.Stop())
-			backedUp := time.Now()
-			d.must(os.CopyFS(backup, os.DirFS(node.StoreDir)))
-			d.must(node.Restart())
-
-			d.attended()
+			backedUp, restore := d.backUp()
 			d.put("newer", everySecond)
 			fired := soon(3)
 			d.allFirePast(append(names, "newer"), fired)
-			if !running {
+			if running {
+				restore()
+			} else {
 				d.must(d.belfry.Stop())
-			}
-			d.must(node.Stop())
-			d.must(os.RemoveAll(node.StoreDir))
-			d.must(os.CopyFS(node.StoreDir, os.DirFS(backup)))
-			d.must(node.Restart())
-			if !running {
+				restore()
 				d.restart()
 			}
 
@@ -253,4 +301,21 @@ func TestNATSIsRestoredFromABackup(t *testing.T) {
 			d.awaitNoProblem()
 		})
 	}
+}
+
+// Nothing then shows that this is more than an outage.
+func TestNATSIsRestoredAndRedisIsLost(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, "BELFRY_GRACE=2s")
+	d.put("tick", `{"every":"1s","catch_up":"all"}`)
+	_, restore := d.backUp()
+	sent := d.firedPast("tick", soon(3))
+	d.belfry.Kill()
+	restore()
+	d.must(d.redis.Restart())
+	d.restart()
+	d.catchUps("tick").until("the same id again", func(triggers []schemas.Trigger) bool {
+		return slices.ContainsFunc(triggers, func(again schemas.Trigger) bool { return again.ID == sent[len(sent)-1].ID })
+	})
+	d.keepsPromise("tick")
 }

@@ -112,6 +112,27 @@ func TestRedisTrouble(t *testing.T) {
 	}
 }
 
+func TestReplicaDiesWhileRedisIsDown(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, "BELFRY_GRACE=1s")
+	names := d.ticks()
+	d.redis.Kill()
+	d.allFirePast(names, time.Now())
+	d.belfry.Kill()
+	d.must(d.belfry.Start())
+	d.awaitProblem("Redis")
+	equal(t, "attended", d.status().Attended, false)
+	d.put("meanwhile", everySecond)
+	time.Sleep(3 * time.Second)
+
+	d.must(d.redis.Restart())
+	names = append(names, "meanwhile")
+	for _, name := range names {
+		d.missed(name).first()
+	}
+	d.allKeepPromise(names)
+}
+
 func TestRedisSentinel(t *testing.T) {
 	t.Parallel()
 	const shared = "requirepass data-secret\nmasterauth data-secret\nrepl-diskless-sync-delay 0\n"

@@ -72,6 +72,8 @@ func (l login) check(t *testing.T, n *rig.NATS, r *rig.Redis, server *rig.Proces
 	s := attach(t, rig.Serve(t, n.URL(), r.URL(), settingsFor(addr, l.right)...), l.user...)
 	s.put("once", `{"at":"now"}`)
 	s.live("once").first()
+	s.settle("once", 2)
+	s.awaitNoProblem()
 	s.keepsSecrets(secrets...)
 
 	before := len(s.belfry.Logs())
@@ -140,9 +142,6 @@ func TestNATSLogins(t *testing.T) {
 	}
 }
 
-// redisACL is the rule that the manual gives for Belfry's user.
-const redisACL = "~belfry:* +@read +@write +@scripting +@connection +time -@dangerous"
-
 func TestRedisLogins(t *testing.T) {
 	t.Parallel()
 	server, client, stranger := newCertificate(t), newCertificate(t), newCertificate(t)
@@ -155,8 +154,8 @@ func TestRedisLogins(t *testing.T) {
 			right: []string{"BELFRY_REDIS_PASSWORD=" + rightSecret}, wrong: []string{"BELFRY_REDIS_PASSWORD=" + wrongSecret},
 		},
 		"ACL user": {
-			server: "user default off\nuser belfry on >" + rightSecret + " " + redisACL, cause: "WRONGPASS",
-			right: []string{"BELFRY_REDIS_URL=redis://belfry:" + rightSecret + "@ADDR"}, wrong: []string{"BELFRY_REDIS_URL=redis://belfry:" + wrongSecret + "@ADDR"},
+			server: "user default off\n" + strings.Replace(manualBlock(t, "user belfry"), "PASSWORD", rightSecret, 1), cause: "WRONGPASS",
+			right: []string{"BELFRY_REDIS_URL=redis://belfry@ADDR", "BELFRY_REDIS_PASSWORD=" + rightSecret}, wrong: []string{"BELFRY_REDIS_URL=redis://belfry:" + wrongSecret + "@ADDR"},
 		},
 		"TLS": {
 			server: tls + "tls-auth-clients no", cause: "certificate",

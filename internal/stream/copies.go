@@ -28,7 +28,7 @@ func (c Copies) Header(ctx context.Context, shard int) (progress.Header, error) 
 		return progress.Header{}, nil
 	}
 	if err != nil {
-		return progress.Header{}, fmt.Errorf("look for a checkpoint copy: %w", err)
+		return progress.Header{}, fmt.Errorf("look for a checkpoint copy: %w", c.cause(ctx, err))
 	}
 	return progress.DecodeHeader(info.Description)
 }
@@ -51,7 +51,15 @@ func (c Copies) Save(ctx context.Context, shard int, cp progress.Checkpoint) err
 	header := cp.Encode()
 	data := append([]byte(header+"\n"), progress.EncodeRows(cp.Rows)...)
 	if _, err := c.store.Put(ctx, jetstream.ObjectMeta{Name: copyName(shard), Description: header}, bytes.NewReader(data)); err != nil {
-		return fmt.Errorf("save a checkpoint copy: %w", err)
+		return fmt.Errorf("save a checkpoint copy: %w", c.cause(ctx, err))
 	}
 	return nil
+}
+
+// cause tells a deleted store, which Open creates again, from one that is slow or away.
+func (c Copies) cause(ctx context.Context, err error) error {
+	if _, status := c.store.Status(ctx); errors.Is(status, jetstream.ErrStreamNotFound) {
+		return fmt.Errorf("the object store %w", ErrReplaced)
+	}
+	return err
 }

@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -56,14 +58,20 @@ func TestREADMEWalkThrough(t *testing.T) {
 	s.awaitState("report.daily", schemas.StateActive)
 }
 
+// command is a script in which nats reaches this site, whatever the developer's own context.
+func (s site) command(ctx context.Context, script string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
+	cmd.Env = append(rig.Environ(), "NATS_URL="+s.belfry.NATSURL, "XDG_CONFIG_HOME="+s.TempDir(), "TERM=dumb")
+	return cmd
+}
+
 // shell runs a line in a terminal, as a reader would, and declines any prompt
 // for a further page.
 func (s site) shell(line string) string {
 	s.Helper()
 	ctx, cancel := context.WithTimeout(background, rig.Patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "sh", "-c", "exec "+line)
-	cmd.Env = append(rig.Environ(), "NATS_URL="+s.belfry.NATSURL, "NATS_TIMEOUT=3s", "XDG_CONFIG_HOME="+s.TempDir(), "TERM=dumb")
+	cmd := s.command(ctx, "exec "+line)
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 200, Cols: 400})
 	s.must(err)
 	defer terminal.Close()
@@ -83,4 +91,62 @@ func (s site) shell(line string) string {
 		s.Errorf("%s: %v\n%s", line, err, &out)
 	}
 	return out.String()
+}
+
+// manualBlock returns the code block of the deployment page that has a text.
+func manualBlock(t *testing.T, text string) string {
+	page, err := os.ReadFile("../../docs/deployment.md")
+	rig.Must(t, err)
+	for i, part := range strings.Split(string(page), "```") {
+		if _, code, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(code, text) {
+			return code
+		}
+	}
+	t.Fatalf("docs/deployment.md has no code block with %q", text)
+	return ""
+}
+
+func TestBackupAndRestoreAsInTheManual(t *testing.T) {
+	t.Parallel()
+	rig.Program(t, "nats")
+	for _, keepRedis := range []bool{true, false} {
+		t.Run(fmt.Sprint("keeping Redis ", keepRedis), func(t *testing.T) {
+			t.Parallel()
+			d, dir := deploy(t, "BELFRY_GRACE=2s"), t.TempDir()
+			follow := func(text string) {
+				cmd := d.command(background, manualBlock(t, text))
+				cmd.Dir = dir
+				if out, err := cmd.CombinedOutput(); err != nil {
+					t.Fatalf("%s: %v\n%s", text, err, out)
+				}
+			}
+			d.put("done", `{"at":"now"}`)
+			d.live("done").first()
+			d.put("tick", `{"every":"1s","catch_up":"all"}`)
+			d.live("tick").first()
+			follow("stream backup")
+			backedUp := time.Now()
+			sent := d.firedPast("tick", soon(3))
+			last := sent[len(sent)-1]
+
+			d.must(d.belfry.Stop())
+			for _, stream := range []string{"BELFRY", "BELFRY_CHANGES", "KV_belfry_schedules", "OBJ_belfry_checkpoints"} {
+				d.must(d.js.DeleteStream(background, stream))
+			}
+			follow("stream restore")
+			if !keepRedis {
+				d.must(d.redis.Restart())
+			}
+			d.restart()
+
+			d.sendsNothingOld([]string{"tick"}, backedUp, last.FiredAt.Time)
+			if !keepRedis {
+				equal(t, "reason", d.missed("tick").first().Reason, schemas.ReasonHistoryLost)
+				d.keepsPromise("tick")
+			}
+			equal(t, "triggers of a finished schedule", len(d.settle("done", 0))+len(d.catchUps("done").all()), 1)
+			d.queue(schemas.VerbPut, "afterwards", `{"at":"now"}`)
+			d.live("afterwards").first()
+		})
+	}
 }
