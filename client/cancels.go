@@ -109,7 +109,7 @@ func (f *cancelFeed) follow(ctx context.Context) error {
 // open starts a consumer at the first cancel that can still matter to the
 // group, and returns how many it has to send at once.
 func (f *cancelFeed) open(ctx context.Context, inbox string) (uint64, error) {
-	state, err := f.s.join(ctx)
+	state, err := f.s.rejoin(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -157,7 +157,7 @@ func (f *cancelFeed) prune(ctx context.Context) {
 	if through == 0 {
 		return
 	}
-	state, err := f.s.join(ctx)
+	state, err := f.s.rejoin(ctx)
 	if err != nil {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -52,6 +53,14 @@ func (s *Subscriber) join(ctx context.Context) (groupState, error) {
 		state[l] = info
 	}
 	return state, nil
+}
+
+// rejoin is join for callers that try again. It gives up sooner, since a
+// cluster that is electing a leader leaves requests unanswered.
+func (s *Subscriber) rejoin(ctx context.Context) (groupState, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	return s.join(ctx)
 }
 
 func (s *Subscriber) consumer(ctx context.Context, l lane) (*jetstream.ConsumerInfo, error) {

@@ -250,7 +250,7 @@ func TestTeamNeedsPermissionsOnlyForItsOwnNames(t *testing.T) {
 	w.fire(tracked("run", time.Hour))
 	expect(t, ids, "run")
 	w.cancel("team.job", "run", 1)
-	receive(t, causes)
+	_ = receive(t, causes)
 	w.settled()
 	rig.Must(t, stop())
 	if len(denials) > 0 || w.results()["run"].Status != schemas.RunOK {

@@ -101,7 +101,7 @@ func (s *Subscriber) mend(ctx context.Context, faults <-chan error) {
 			return
 		case fault := <-faults:
 			s.log.Warn("cannot fetch triggers; trying again", "error", fault)
-			if _, err := s.join(ctx); err != nil && ctx.Err() == nil {
+			if _, err := s.rejoin(ctx); err != nil && ctx.Err() == nil {
 				s.log.Warn("cannot rejoin the group; trying again", "error", err)
 			}
 		}

@@ -97,10 +97,13 @@ func (c Command) run(ctx context.Context, cmd *exec.Cmd) error {
 		return err
 	}
 	defer g.release()
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		err = cmd.Wait()
+	}()
 	select {
-	case err := <-exited:
+	case <-exited:
 		return err
 	case <-ctx.Done():
 	}
