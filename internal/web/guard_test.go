@@ -2,9 +2,13 @@ package web
 
 import (
 	"cmp"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/belfry/belfry/internal/rig"
 	"github.com/belfry/belfry/schemas"
@@ -72,13 +76,23 @@ func TestOnlyReadsAndOnlyKnownPaths(t *testing.T) {
 }
 
 func TestRateLimitSparesHealth(t *testing.T) {
-	url := serve(t, "0.0.0.0", Config{Password: "pw"})
-	for tries := 0; get(t, url).status != http.StatusTooManyRequests; tries++ {
-		if tries > 10*requestBurst {
-			t.Fatal("requests without the password are never slowed")
+	synctest.Test(t, func(t *testing.T) {
+		handler := routes(&net.TCPAddr{IP: net.IPv4zero}, Config{Password: "pw", Metrics: http.NotFoundHandler()})
+		expect := func(times int, path string, want int) {
+			t.Helper()
+			for i := range times {
+				w := httptest.NewRecorder()
+				handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+				if w.Code != want {
+					t.Fatalf("request %d for %s: status %d, want %d", i, path, w.Code, want)
+				}
+			}
 		}
-	}
-	for range requestsPerSecond {
-		rig.Must(t, get(t, url+"/healthz").has(http.StatusOK))
-	}
+		expect(requestBurst, "/", http.StatusUnauthorized)
+		expect(1, "/", http.StatusTooManyRequests)
+		expect(1, "/healthz", http.StatusOK)
+		time.Sleep(time.Second)
+		expect(requestsPerSecond, "/", http.StatusUnauthorized)
+		expect(1, "/", http.StatusTooManyRequests)
+	})
 }
