@@ -35,10 +35,9 @@ func (t *Tail) passNotices(ctx context.Context) (passed bool, err error) {
 		if !ok {
 			return passed, nil
 		}
-		if err := t.handle(m); err != nil {
+		if err := t.take(m); err != nil {
 			return passed, err
 		}
-		t.at.Store(m.Seq)
 		passed = true
 	}
 }

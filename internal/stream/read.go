@@ -61,6 +61,8 @@ type Tail struct {
 
 	// at is the last sequence that has been handled.
 	at atomic.Uint64
+	// handling is set during a call of handle, which may take long and is no stall.
+	handling atomic.Bool
 	// stop ends the consumer in use, which makes Run start another.
 	stop atomic.Pointer[context.CancelFunc]
 }
@@ -121,11 +123,20 @@ func (t *Tail) read(ctx context.Context) error {
 		if err != nil || meta.Sequence.Consumer != delivery || meta.Sequence.Stream <= t.At() {
 			return nil
 		}
-		if err := t.handle(Message{m.Subject(), m.Headers(), m.Data(), meta.Sequence.Stream, meta.Timestamp}); err != nil {
+		if err := t.take(Message{m.Subject(), m.Headers(), m.Data(), meta.Sequence.Stream, meta.Timestamp}); err != nil {
 			return err
 		}
-		t.at.Store(meta.Sequence.Stream)
 	}
+}
+
+func (t *Tail) take(m Message) error {
+	t.handling.Store(true)
+	defer t.handling.Store(false)
+	if err := t.handle(m); err != nil {
+		return err
+	}
+	t.at.Store(m.Seq)
+	return nil
 }
 
 // Reach waits until everything up to seq, which the stream has already taken,
@@ -139,7 +150,7 @@ func (t *Tail) Reach(ctx context.Context, seq uint64) error {
 			return fmt.Errorf("read %s: %w", t.stream.Name, ctx.Err())
 		}
 		switch now := time.Now(); {
-		case t.At() != at:
+		case t.handling.Load() || t.At() != at:
 			at, moved, checked = t.At(), now, now
 		case now.Sub(moved) > 3*patience:
 			return fmt.Errorf("read %s: stuck at sequence %d of %d", t.stream.Name, at, seq)
