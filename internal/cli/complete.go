@@ -11,8 +11,8 @@ import (
 	"github.com/belfry/belfry/schemas"
 )
 
-// completionPatience is how long a Tab waits for the server's answer.
-const completionPatience = 2 * time.Second
+// briefPatience is how long to wait for an answer that one can do without.
+const briefPatience = 2 * time.Second
 
 // nameSource returns saved names that start with prefix.
 type nameSource func(c *call, prefix string) []string
@@ -21,7 +21,7 @@ type nameSource func(c *call, prefix string) []string
 // where there is no server.
 func (connect Connector) complete(source nameSource) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), briefPatience)
 		defer cancel()
 		c := &call{ctx: ctx, cmd: cmd, connect: connect}
 		if len(args) > 0 || c.dial() != nil {

@@ -72,14 +72,19 @@ func (c *call) schedules(req schemas.ListRequest) iter.Seq2[schemas.View, error]
 	if err := schemas.CheckPattern("pattern", req.Match); err != nil {
 		return func(yield func(schemas.View, error) bool) { yield(schemas.View{}, err) }
 	}
-	end := strings.IndexAny(req.Match, "*>")
-	if end < 0 {
-		end = strings.LastIndex(req.Match, ".") + 1
-	}
 	if req.Limit == 0 {
 		req.Limit = schemas.MaxLimit
 	}
-	return c.client.List(c.ctx, strings.TrimSuffix(req.Match[:end], "."), req)
+	return c.client.List(c.ctx, prefixOf(req.Match), req)
+}
+
+// prefixOf returns the leading tokens that every match of a pattern is under.
+func prefixOf(pattern string) string {
+	end := strings.IndexAny(pattern, "*>")
+	if end < 0 {
+		end = strings.LastIndex(pattern, ".") + 1
+	}
+	return strings.TrimSuffix(pattern[:end], ".")
 }
 
 // fullPages asks for the largest pages of timetables or calendars.

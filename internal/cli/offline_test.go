@@ -41,6 +41,7 @@ func TestSaysHowToStartAServer(t *testing.T) {
 	s.ok("__complete", "get", "").has(":4")
 	s.url = rig.NewNATS(t, rig.NATSConfig{}).URL()
 	s.fails("list").has("no Belfry server is running", "belfry serve")
+	s.onTerminal("watch", "billing.>").await("Watching").end("\x03", 0).has("no Belfry server is running")
 }
 
 func TestHelpVersionAndCompletionScripts(t *testing.T) {

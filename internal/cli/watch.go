@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,9 +43,7 @@ func (c *call) watch(pattern string, count uint) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.client.Status(c.ctx); errors.Is(err, client.ErrNoServer) {
-		c.tell("%v", err)
-	}
+	c.warnIfNoServer(pattern)
 	c.tell("Watching %s in namespace %s. Ctrl-C stops.", pattern, c.client.Namespace())
 	for seen := uint(0); count == 0 || seen < count; seen++ {
 		select {
@@ -61,6 +60,17 @@ func (c *call) watch(pattern string, count uint) error {
 		}
 	}
 	return nil
+}
+
+// warnIfNoServer asks for a list, which a user held to a team's names may do.
+// The watch goes on either way, since a server may yet start.
+func (c *call) warnIfNoServer(pattern string) {
+	ctx, cancel := context.WithTimeout(c.ctx, briefPatience)
+	defer cancel()
+	_, err := c.client.ListPage(ctx, prefixOf(pattern), schemas.ListRequest{Page: schemas.Page{Limit: 1}})
+	if errors.Is(err, client.ErrNoServer) {
+		c.tell("%v", err)
+	}
 }
 
 // reportTrouble says when events may have been lost.
