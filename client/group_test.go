@@ -115,7 +115,12 @@ func TestLiveTriggerGoesBeforeWaitingCatchUps(t *testing.T) {
 		expect(t, ids, fmt.Sprint(2000+round))
 		w.fire(untracked(fmt.Sprint("live ", round)))
 		w.waitConsumer("g-live", func(info *jetstream.ConsumerInfo) bool { return info.NumWaiting == 0 })
-		rig.Must(t, nc.Flush())
+		// The trigger may still be on its way to the member. The stream's reply
+		// travels behind it, and the barrier waits for subscriptions to take it.
+		must(nc.Request(ns.Subject(schemas.TopicSkipped, "marker"), nil, rig.Patience))(t)
+		arrived := make(chan struct{})
+		rig.Must(t, nc.Barrier(func() { close(arrived) }))
+		receive(t, arrived)
 		proceed <- struct{}{}
 		expect(t, ids, fmt.Sprint("live ", round))
 		proceed <- struct{}{}
