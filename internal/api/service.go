@@ -107,7 +107,8 @@ func (a *API) Run(ctx, working context.Context) error {
 			subject = prefix + ">"
 		}
 		err = errors.Join(err, service.AddEndpoint(name, micro.HandlerFunc(func(r micro.Request) {
-			if !stream.IsInbox(r.Reply()) && r.Reply() != "" || r.Headers().Get("Status") != "" {
+			// What NATS can be made to send here on someone's behalf has no inbox.
+			if !stream.IsInbox(r.Reply()) || r.Headers().Get("Status") != "" {
 				return
 			}
 			slots <- struct{}{}
@@ -116,7 +117,7 @@ func (a *API) Run(ctx, working context.Context) error {
 				defer func() { <-slots; open.RUnlock() }()
 				req := request{Verb: e.verb, Body: r.Data(), IfRevision: r.Headers().Get(schemas.HeaderRevision)}
 				if e.named {
-					req.Name = r.Subject()[len(prefix):]
+					req.Name = strings.TrimPrefix(r.Subject(), prefix)
 				}
 				a.respond(r.Reply(), e.call(working, req))
 			}()
@@ -180,9 +181,8 @@ func refuse(err error) *nats.Msg {
 }
 
 func (a *API) respond(inbox string, m *nats.Msg) {
-	if m.Subject = inbox; inbox != "" {
-		_ = a.Control.Streams.Conn.PublishMsg(m) // the caller's time-out covers a lost reply
-	}
+	m.Subject = inbox
+	_ = a.Control.Streams.Conn.PublishMsg(m) // the caller's time-out covers a lost reply
 }
 
 func (e *endpoint) stats() endpointStats {

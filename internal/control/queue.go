@@ -212,7 +212,7 @@ func (c *Control) applyOne(ctx context.Context, m stream.Message, h *head) error
 
 // parse leaves Verb empty if the subject has none that changes anything.
 func (c *Control) parse(m stream.Message) Change {
-	rest := m.Subject[len(c.Streams.Namespace)+len(".change."):]
+	rest := strings.TrimPrefix(m.Subject, c.Streams.Namespace.Subject("change", ""))
 	change := Change{Body: m.Body, IfRevision: m.Header.Get(schemas.HeaderRevision), At: m.Time}
 	for _, verb := range Verbs {
 		if name, ok := strings.CutPrefix(rest, string(verb)); ok && (name == "" || name[0] == '.') {

@@ -32,7 +32,7 @@ func keyPrefix(ns schemas.Namespace) string { return "$KV." + ns.Bucket() + "." 
 
 // Decode reads a message of the bucket. Key and Revision are set even if it fails.
 func (s *Streams) Decode(m Message) (catalog.Entry, error) {
-	e := catalog.Entry{Key: catalog.Key(strings.Clone(m.Subject[len(s.keyPrefix):])), Revision: m.Seq}
+	e := catalog.Entry{Key: catalog.Key(strings.Clone(strings.TrimPrefix(m.Subject, s.keyPrefix))), Revision: m.Seq}
 	operation := m.Header.Get(headerOperation)
 	e.Purged = operation == "PURGE" || m.Header.Get(jetstream.MarkerReasonHeader) != ""
 	e.Deleted = e.Purged || operation == "DEL"
