@@ -37,7 +37,7 @@ func (r *replica) stop() error {
 // aim waits for the middle of one of the replica's bursts.
 func (r *replica) aim(ctx context.Context, d dice) {
 	into := d.between(0, 5*time.Millisecond)
-	r.nats.awaitBurst(ctx, 1500*time.Millisecond)
+	r.nats.awaitBurst(ctx, 1100*time.Millisecond)
 	time.Sleep(into)
 }
 
@@ -48,7 +48,7 @@ func (r *replica) aimMostly(ctx context.Context, d dice) {
 	}
 }
 
-func (r *replica) processLane() lane {
+func (r *replica) processLane() *lane {
 	spell := func(harm, mend func() error) func(context.Context, time.Duration) error {
 		return func(ctx context.Context, lasts time.Duration) error {
 			r.Lock()
@@ -60,9 +60,9 @@ func (r *replica) processLane() lane {
 			return mend()
 		}
 	}
-	return lane{target: r.name, share: 10, before: r.aimMostly, faults: []fault{
+	return &lane{target: r.name, share: 6, before: r.aimMostly, faults: []fault{
 		{"replica killed", 4 * time.Second, spell(r.kill, r.start)},
-		{"replica frozen", 7 * time.Second, spell(r.freeze, r.thaw)},
+		{"replica frozen", 6 * time.Second, spell(r.freeze, r.thaw)},
 		{"replica stopped", 3 * time.Second, spell(r.stop, r.start)},
 	}}
 }
@@ -88,15 +88,15 @@ func spell(w weather, links ...*link) func(context.Context, time.Duration) error
 	}
 }
 
-func (r *replica) networkLane() lane {
-	return lane{target: r.name + " links", share: 14, before: r.aimMostly, faults: []fault{
+func (r *replica) networkLane() *lane {
+	return &lane{target: r.name + " links", share: 19, before: r.aimMostly, faults: []fault{
 		{"NATS connection dropped", time.Second, spell(weather{refusing: true}, r.nats)},
 		{"NATS connection delayed", 3 * time.Second, spell(weather{delay: 80 * time.Millisecond}, r.nats)},
 		{"NATS connection stalled", 4 * time.Second, spell(weather{stalled: true}, r.nats)},
 		{"NATS acknowledgements lost", 2 * time.Second, spell(weather{deaf: true}, r.nats)},
-		{"Redis connection dropped", 6 * time.Second, spell(weather{refusing: true}, r.redis)},
+		{"Redis connection dropped", 5 * time.Second, spell(weather{refusing: true}, r.redis)},
 		{"Redis connection delayed", 4 * time.Second, spell(weather{delay: 400 * time.Millisecond}, r.redis)},
 		{"Redis replies lost", 2 * time.Second, spell(weather{deaf: true}, r.redis)},
-		{"replica cut off, its messages arriving late", 7 * time.Second, spell(weather{stalled: true}, r.nats, r.redis)},
+		{"replica cut off, its messages arriving late", 6 * time.Second, spell(weather{stalled: true}, r.nats, r.redis)},
 	}}
 }

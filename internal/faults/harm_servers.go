@@ -18,15 +18,15 @@ func (s *site) command(ctx context.Context, args ...any) error {
 	return rig.Until(func() error { return s.rdb.Do(context.WithoutCancel(ctx), args...).Err() })
 }
 
-func (s *site) redisLane() lane {
+func (s *site) redisLane() *lane {
 	// A restart brings back the last SAVE, however old.
-	return lane{target: "redis", share: 18, faults: []fault{
-		{"Redis down", 5 * time.Second, func(ctx context.Context, lasts time.Duration) error {
+	return &lane{target: "redis", share: 19, faults: []fault{
+		{"Redis down", 4 * time.Second, func(ctx context.Context, lasts time.Duration) error {
 			s.redis.Kill()
 			sleep(ctx, lasts)
 			return s.redis.Restart()
 		}},
-		{"Redis rolled back", 6 * time.Second, func(ctx context.Context, lasts time.Duration) error {
+		{"Redis rolled back", 4 * time.Second, func(ctx context.Context, lasts time.Duration) error {
 			err := s.command(ctx, "SAVE")
 			sleep(ctx, lasts)
 			return errors.Join(err, s.redis.Restart())
@@ -54,7 +54,7 @@ func freeze(ctx context.Context, p *rig.Process, lasts time.Duration) error {
 
 // natsLane never kills more than a minority of the nodes: the promise assumes
 // that NATS keeps what it acknowledged.
-func (s *site) natsLane() lane {
+func (s *site) natsLane() *lane {
 	d := s.dice("nodes")
 	restart := func(end func(*rig.Node) error) func(context.Context, time.Duration) error {
 		return func(ctx context.Context, lasts time.Duration) error {
@@ -87,7 +87,7 @@ func (s *site) natsLane() lane {
 			faults = append(faults, fault{"NATS leader changed", 0, func(context.Context, time.Duration) error { return s.stepDown(stream) }})
 		}
 	}
-	return lane{target: "nats", share: 9, faults: faults, before: pick(d, s.replicas...).aimMostly}
+	return &lane{target: "nats", share: 5, faults: faults, before: pick(d, s.replicas...).aimMostly}
 }
 
 // victim picks a node: more often than not, the one that leads the event stream.

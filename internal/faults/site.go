@@ -126,7 +126,9 @@ func (s *site) start(replicas int) (err error) {
 	s.journal = log.New(journal, "", log.Ltime|log.Lmicroseconds|log.LUTC)
 	s.rdb = redis.NewClient(&redis.Options{Addr: s.redis.Addr()})
 	s.closers = append(s.closers, journal, s.rdb)
-	if s.nc, err = rig.Dial(s.nats.URL()); err != nil {
+	if s.nc, err = rig.Dial(s.nats.URL(), nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		s.journal.Printf("the suite's own connection: %v", err)
+	})); err != nil {
 		return err
 	}
 	if s.js, err = jetstream.New(s.nc); err != nil {
