@@ -120,6 +120,9 @@ func explainJSON(body []byte, err error) error {
 	field := fieldOf(semantic.JSONPointer)
 	if errors.Is(err, json.ErrUnknownName) {
 		name, known := semantic.JSONPointer.LastToken(), fieldNames(semantic.GoType)
+		if len(known) == 0 {
+			return schemas.CodeInvalid.Errorf(field, "%s: unknown field %s: this verb takes no body", subject(field), schemas.Quote(name))
+		}
 		return schemas.CodeInvalid.Errorf(field, "%s: unknown field %s: the fields are %s%s",
 			subject(field), schemas.Quote(name), prose.List(known, "and"), prose.Suggest(prose.Nearest(name, known, 2)))
 	}
