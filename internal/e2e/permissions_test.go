@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/belfry/belfry/client"
 	"github.com/belfry/belfry/internal/rig"
@@ -46,6 +47,7 @@ func TestPermissionsExample(t *testing.T) {
 	time.Sleep(3 * time.Second)
 	operator.restart()
 
+	operator.also("known gap: NATS's answer to an ack passes for a change", answeredAck)
 	operator.also("a team manages and receives its own", teamManagesItsOwn)
 	operator.also("other subjects are denied", teamIsDeniedOthers)
 	operator.also("names in bodies stay within the subject's", namesInBodies)
@@ -151,4 +153,20 @@ func replySubjects(operator site) {
 	equal(operator.T, "revision", operator.get("shop.export").Revision, before)
 	equal(operator.T, "state", operator.get("shop.held").State, schemas.StatePaused)
 	operator.live("shop.export").has(0)
+}
+
+// answeredAck shows the gap that the deployment page warns of. NATS answers a
+// consumer's ack with an empty message, and in the stream nothing tells that
+// from a queued delete. If NATS closes the gap, this fails and the warning can go.
+func answeredAck(operator site) {
+	const name = "billing.acked"
+	consumer, err := operator.js.CreateConsumer(background, "BELFRY", jetstream.ConsumerConfig{Durable: "shop-live", FilterSubject: "belfry.trigger.live.shop.>"})
+	operator.must(err)
+	msg, err := consumer.Next(jetstream.FetchMaxWait(rig.Patience))
+	operator.must(err)
+	ack := msg.Reply()
+	operator.put(name, rarely)
+	shop := operator.team("shop")
+	operator.must(shop.nc.PublishRequest(ack, operator.ns.Change(schemas.VerbDelete, name), nil))
+	operator.awaitGone(schemas.VerbGet, name)
 }
