@@ -314,8 +314,14 @@ func TestNATSIsRestoredAndRedisIsLost(t *testing.T) {
 	restore()
 	d.must(d.redis.Restart())
 	d.restart()
-	d.catchUps("tick").until("the same id again", func(triggers []schemas.Trigger) bool {
-		return slices.ContainsFunc(triggers, func(again schemas.Trigger) bool { return again.ID == sent[len(sent)-1].ID })
+	d.catchesUpAgain(sent[len(sent)-1])
+}
+
+// catchesUpAgain waits for a catch-up with the id of a trigger that a restore has removed.
+func (s site) catchesUpAgain(lost schemas.Trigger) {
+	s.Helper()
+	s.catchUps(lost.Schedule).until("the same id again", func(triggers []schemas.Trigger) bool {
+		return slices.ContainsFunc(triggers, func(again schemas.Trigger) bool { return again.ID == lost.ID })
 	})
-	d.keepsPromise("tick")
+	s.keepsPromise(lost.Schedule)
 }

@@ -124,6 +124,7 @@ func TestBackupAndRestoreAsInTheManual(t *testing.T) {
 			d.live("done").first()
 			d.put("tick", `{"every":"1s","catch_up":"all"}`)
 			d.live("tick").first()
+			created := d.stream("BELFRY").CachedInfo().Created
 			follow("stream backup")
 			backedUp := time.Now()
 			sent := d.firedPast("tick", soon(3))
@@ -139,10 +140,15 @@ func TestBackupAndRestoreAsInTheManual(t *testing.T) {
 			}
 			d.restart()
 
-			d.sendsNothingOld([]string{"tick"}, backedUp, last.FiredAt.Time)
-			if !keepRedis {
-				equal(t, "reason", d.missed("tick").first().Reason, schemas.ReasonHistoryLost)
-				d.keepsPromise("tick")
+			// NATS 2.14 restores a stream's creation time, which hides the restore.
+			if !keepRedis && d.stream("BELFRY").CachedInfo().Created.Equal(created) {
+				d.catchesUpAgain(last)
+			} else {
+				d.sendsNothingOld([]string{"tick"}, backedUp, last.FiredAt.Time)
+				if !keepRedis {
+					equal(t, "reason", d.missed("tick").first().Reason, schemas.ReasonHistoryLost)
+					d.keepsPromise("tick")
+				}
 			}
 			equal(t, "triggers of a finished schedule", len(d.settle("done", 0))+len(d.catchUps("done").all()), 1)
 			d.queue(schemas.VerbPut, "afterwards", `{"at":"now"}`)
