@@ -48,23 +48,17 @@ func (r *replica) aimMostly(ctx context.Context, d dice) {
 	}
 }
 
-func (r *replica) processLane() *lane {
-	spell := func(harm, mend func() error) func(context.Context, time.Duration) error {
-		return func(ctx context.Context, lasts time.Duration) error {
-			r.Lock()
-			defer r.Unlock()
-			if err := harm(); err != nil {
-				return err
-			}
-			sleep(ctx, lasts)
-			return mend()
+// suffer harms the process for a time.
+func (r *replica) suffer(harm, mend func() error) func(context.Context, time.Duration) error {
+	return func(ctx context.Context, lasts time.Duration) error {
+		r.Lock()
+		defer r.Unlock()
+		if err := harm(); err != nil {
+			return err
 		}
+		sleep(ctx, lasts)
+		return mend()
 	}
-	return &lane{target: r.name, share: 6, before: r.aimMostly, faults: []fault{
-		{"replica killed", 4 * time.Second, spell(r.kill, r.start)},
-		{"replica frozen", 6 * time.Second, spell(r.freeze, r.thaw)},
-		{"replica stopped", 3 * time.Second, spell(r.stop, r.start)},
-	}}
 }
 
 // spell gives links a weather for a time.
@@ -88,14 +82,39 @@ func spell(w weather, links ...*link) func(context.Context, time.Duration) error
 	}
 }
 
-func (r *replica) networkLane() *lane {
-	return &lane{target: r.name + " links", share: 19, before: r.aimMostly, faults: []fault{
+// overtake holds a burst back, calls then, and lets the burst arrive once the
+// same occurrences have had time to be published anew. Only the fence keeps the old copies out.
+func (r *replica) overtake(then func(context.Context, time.Duration) error) func(context.Context, time.Duration) error {
+	return func(ctx context.Context, lasts time.Duration) error {
+		r.nats.set(weather{stalled: true})
+		defer r.nats.set(weather{})
+		sleep(ctx, 1100*time.Millisecond)
+		r.nats.strand()
+		return then(ctx, 2*time.Second+lasts)
+	}
+}
+
+func wait(ctx context.Context, lasts time.Duration) error {
+	sleep(ctx, lasts)
+	return nil
+}
+
+// lane holds the faults of both the process and its links, so that none is
+// spent on the links of a process that is not running.
+func (r *replica) lane() *lane {
+	killed := fault{"replica killed", 3 * time.Second, r.suffer(r.kill, r.start)}
+	return &lane{target: r.name, share: 25, before: r.aimMostly, faults: []fault{
+		killed, killed,
+		{"replica frozen", 6 * time.Second, r.suffer(r.freeze, r.thaw)},
+		{"replica stopped", 2 * time.Second, r.suffer(r.stop, r.start)},
+		{"replica killed, its messages arriving late", 3 * time.Second, r.overtake(r.suffer(r.kill, r.start))},
 		{"NATS connection dropped", time.Second, spell(weather{refusing: true}, r.nats)},
-		{"NATS connection delayed", 3 * time.Second, spell(weather{delay: 80 * time.Millisecond}, r.nats)},
-		{"NATS connection stalled", 4 * time.Second, spell(weather{stalled: true}, r.nats)},
+		{"NATS connection delayed", 2 * time.Second, spell(weather{delay: 80 * time.Millisecond}, r.nats)},
+		{"NATS connection stalled", 3 * time.Second, spell(weather{stalled: true}, r.nats)},
+		{"NATS messages arriving after a reconnection", 2 * time.Second, r.overtake(wait)},
 		{"NATS acknowledgements lost", 2 * time.Second, spell(weather{deaf: true}, r.nats)},
 		{"Redis connection dropped", 5 * time.Second, spell(weather{refusing: true}, r.redis)},
-		{"Redis connection delayed", 4 * time.Second, spell(weather{delay: 400 * time.Millisecond}, r.redis)},
+		{"Redis connection delayed", 3 * time.Second, spell(weather{delay: 400 * time.Millisecond}, r.redis)},
 		{"Redis replies lost", 2 * time.Second, spell(weather{deaf: true}, r.redis)},
 		{"replica cut off, its messages arriving late", 6 * time.Second, spell(weather{stalled: true}, r.nats, r.redis)},
 	}}

@@ -20,6 +20,13 @@ type weather struct {
 	refusing bool
 }
 
+// conn is one connection through a link.
+type conn struct {
+	client, server net.Conn
+	// stranded holds its traffic back after the client has been cut off. The link's lock guards it.
+	stranded bool
+}
+
 // link is a loopback proxy between one replica and some servers.
 type link struct {
 	// firing gets a value, if someone waits for one, when a trigger is on its way to the server.
@@ -29,11 +36,11 @@ type link struct {
 	changed   *sync.Cond
 	weather   weather
 	listeners []net.Listener
-	conns     map[net.Conn]bool
+	conns     map[*conn]bool
 }
 
 func newLink() *link {
-	l := &link{firing: make(chan struct{}), conns: map[net.Conn]bool{}}
+	l := &link{firing: make(chan struct{}), conns: map[*conn]bool{}}
 	l.changed = sync.NewCond(&l.mu)
 	return l
 }
@@ -47,11 +54,11 @@ func (l *link) to(server string) (string, error) {
 	l.listeners = append(l.listeners, listener)
 	go func() {
 		for {
-			conn, err := listener.Accept()
+			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go l.serve(conn, server)
+			go l.serve(client, server)
 		}
 	}()
 	return listener.Addr().String(), nil
@@ -66,23 +73,25 @@ func (l *link) serve(client net.Conn, addr string) {
 	if err != nil {
 		return
 	}
+	defer server.Close()
+	c := &conn{client: client, server: server}
 	l.mu.Lock()
-	l.conns[client], l.conns[server] = true, true
+	l.conns[c] = true
 	l.mu.Unlock()
 
 	var both sync.WaitGroup
-	both.Go(func() { l.carry(client, server, true) })
-	both.Go(func() { l.carry(server, client, false) })
+	both.Go(func() { l.carry(c, client, server) })
+	both.Go(func() { l.carry(c, server, client) })
 	both.Wait()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.conns, client)
-	delete(l.conns, server)
+	delete(l.conns, c)
 }
 
-// carry copies one direction of a connection, in order, and then closes its far end.
-func (l *link) carry(from, to net.Conn, towardsServer bool) {
+// carry copies one direction of a connection, in order, and then ends it.
+func (l *link) carry(c *conn, from, to net.Conn) {
+	towardsServer := to == c.server
 	type chunk struct {
 		data []byte
 		due  time.Time
@@ -107,15 +116,16 @@ func (l *link) carry(from, to net.Conn, towardsServer bool) {
 			}
 		}
 	}()
-	defer to.Close()
-	for c := range chunks {
-		time.Sleep(time.Until(c.due))
+	// A full close would reset the connection, and the far end could drop what it had not yet read.
+	defer func() { _ = to.(*net.TCPConn).CloseWrite() }()
+	for next := range chunks {
+		time.Sleep(time.Until(next.due))
 		l.mu.Lock()
-		for l.weather.stalled {
+		for l.weather.stalled || c.stranded {
 			l.changed.Wait()
 		}
 		l.mu.Unlock()
-		_, _ = to.Write(c.data) // if that end has gone, the other direction closes this one
+		_, _ = to.Write(next.data) // if that end has gone, the other direction closes this one
 	}
 }
 
@@ -129,6 +139,9 @@ func (l *link) set(w weather) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.weather = w
+	for c := range l.conns {
+		c.stranded = false
+	}
 	l.changed.Broadcast()
 }
 
@@ -136,9 +149,22 @@ func (l *link) set(w weather) {
 func (l *link) drop() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for conn := range l.conns {
-		_ = conn.Close()
+	for c := range l.conns {
+		_, _ = c.client.Close(), c.server.Close()
 	}
+}
+
+// strand cuts the clients off, and lets them connect again. What a stall has
+// held back stays so until the next set, and then arrives behind newer traffic.
+func (l *link) strand() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for c := range l.conns {
+		c.stranded = true
+		_ = c.client.Close()
+	}
+	l.weather = weather{}
+	l.changed.Broadcast()
 }
 
 // awaitBurst returns when the replica next sends a trigger, or after limit.

@@ -1,6 +1,8 @@
 package faults
 
 import (
+	"bytes"
+	"errors"
 	"io"
 	"net"
 	"testing"
@@ -39,6 +41,32 @@ func TestAStalledLinkDeliversAfterItsSenderHasGone(t *testing.T) {
 	l, client, server := linked(t)
 	l.set(weather{stalled: true})
 	if got := sendAndClose(t, client, server, func() { l.set(weather{}) }); got != "message" {
+		t.Errorf("the server got %q", got)
+	}
+}
+
+func TestAStrandedConnectionEndsForTheClientAndDeliversLater(t *testing.T) {
+	l, client, server := linked(t)
+	l.set(weather{stalled: true})
+	sent := make(chan error)
+	go func() {
+		// A trigger is announced once the link has read it.
+		l.awaitBurst(t.Context(), rig.Patience)
+		close(sent)
+	}()
+	rig.Eventually(t, func() error {
+		_, err := io.WriteString(client, ".trigger.")
+		select {
+		case <-sent:
+			return err
+		default:
+			return errors.New("the link has read nothing")
+		}
+	})
+	l.strand()
+	_, _ = io.ReadAll(client) // returns once the connection has ended
+	l.set(weather{})
+	if got, _ := io.ReadAll(server); !bytes.HasPrefix(got, []byte(".trigger.")) {
 		t.Errorf("the server got %q", got)
 	}
 }

@@ -45,7 +45,7 @@ func Mix(ctx context.Context, cfg Config) (*Result, error) {
 		}
 		lanes := []*lane{s.redisLane(), s.natsLane(), s.outageLane()}
 		for _, r := range s.replicas {
-			lanes = append(lanes, r.processLane(), r.networkLane())
+			lanes = append(lanes, r.lane())
 		}
 		return s.whileChurning(ctx, func(ctx context.Context) error { return s.storms(ctx, lanes) })
 	})
