@@ -21,7 +21,7 @@ func (q Queue) Put(ctx context.Context, name string, s schemas.Schedule, conds .
 
 // Delete queues Client.Delete.
 func (q Queue) Delete(ctx context.Context, name string, conds ...Condition) error {
-	return q.publish(ctx, schemas.VerbDelete, name, nil, conds...)
+	return q.publish(ctx, schemas.VerbDelete, name, struct{}{}, conds...)
 }
 
 // Pause queues Client.Pause.
@@ -31,7 +31,7 @@ func (q Queue) Pause(ctx context.Context, name string, req schemas.PauseRequest)
 
 // Resume queues Client.Resume.
 func (q Queue) Resume(ctx context.Context, name string) error {
-	return q.publish(ctx, schemas.VerbResume, name, nil)
+	return q.publish(ctx, schemas.VerbResume, name, struct{}{})
 }
 
 // Run queues Client.Run.
@@ -51,7 +51,7 @@ func (q Queue) PutTimetable(ctx context.Context, name string, timetable schemas.
 
 // DeleteTimetable queues Client.DeleteTimetable.
 func (q Queue) DeleteTimetable(ctx context.Context, name string, conds ...Condition) error {
-	return q.publish(ctx, schemas.VerbTimetableDelete, name, nil, conds...)
+	return q.publish(ctx, schemas.VerbTimetableDelete, name, struct{}{}, conds...)
 }
 
 // PutCalendar queues Client.PutCalendar.
@@ -61,7 +61,7 @@ func (q Queue) PutCalendar(ctx context.Context, name string, calendar schemas.Ca
 
 // DeleteCalendar queues Client.DeleteCalendar.
 func (q Queue) DeleteCalendar(ctx context.Context, name string, conds ...Condition) error {
-	return q.publish(ctx, schemas.VerbCalendarDelete, name, nil, conds...)
+	return q.publish(ctx, schemas.VerbCalendarDelete, name, struct{}{}, conds...)
 }
 
 func (q Queue) publish(ctx context.Context, verb schemas.Verb, name string, body any, conds ...Condition) error {

@@ -17,22 +17,17 @@ type before struct {
 }
 
 // Due reports whether Fire has something to do.
-func (s *Shard) Due(now int64) bool { return s.queue.due(0, now) }
+func (s *Shard) Due(now int64) bool { return s.Wake() <= now }
 
 // Wake returns when Fire next has something to do, or catalog.Never. It holds
 // only once Requeue has nothing left.
-func (s *Shard) Wake() int64 {
-	if len(s.queue) == 0 {
-		return catalog.Never
-	}
-	return s.queue[0].wake
-}
+func (s *Shard) Wake() int64 { return s.queue.wake() }
 
 // Fire fills the batch with what is due, earliest first and one occurrence for
 // each schedule. When each is due again is worked out later, by Requeue.
 func (s *Shard) Fire(now int64) {
 	for s.Due(now) && !s.Batch.Full() {
-		e := s.queue[0]
+		e := s.queue.first()
 		s.markStale(e)
 		t := s.look(e, now)
 		runs.Tend(t, s.Heard)

@@ -36,7 +36,7 @@ func (s *Shard) Resume(now int64, doubt Doubt) {
 	s.epoch++
 	s.gaps = nil
 	for s.Due(now) {
-		s.markStale(s.queue[0])
+		s.markStale(s.queue.first())
 	}
 	if s.held > 0 || s.tally.Backlog > 0 {
 		for _, e := range s.entries {

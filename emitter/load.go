@@ -38,7 +38,7 @@ func (s *Shard) Unload() {
 			*e = entry{def: e.def, past: e.past}
 		}
 	}
-	s.loaded, s.queue, s.stale, s.dirty, s.gaps, s.held, s.tally = false, nil, nil, nil, nil, 0, Tally{}
+	s.loaded, s.queue, s.stale, s.dirty, s.gaps, s.held, s.tally = false, queue{}, nil, nil, nil, 0, Tally{}
 }
 
 // Replay applies a message that the stream took at that time. Anything but a

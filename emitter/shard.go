@@ -69,7 +69,7 @@ type entry struct {
 	past *past
 	progress.State
 	wake  int64
-	index int32 // in the queue, plus 1
+	index int32 // in the queue
 	// held means that its oldest occurrences were missed, and that it does not
 	// fire until they are on record.
 	held, stale, touched, dirty bool

@@ -29,8 +29,8 @@ const (
 	// chunk is how much bookkeeping is done between two looks at what is due.
 	chunk      = 500
 	everything = math.MaxInt
-	// crowd is the place in the queue that is due only in a burst.
-	crowd = 255
+	// lineUpAhead is how long before a burst it is prepared.
+	lineUpAhead = 2 * time.Second
 	// lastStretch is slept by itself, since Linux lets a long sleep run over by a thousandth.
 	lastStretch = 20 * time.Millisecond
 )
@@ -74,6 +74,8 @@ type worker struct {
 	// saved and copied are the last checkpoints in Redis and in NATS.
 	saved, copied progress.Header
 	copiedAt      time.Time
+	// burstAt is when it last fired part of a crowd.
+	burstAt int64
 }
 
 func newWorker(e *Emitter, number int) *worker {
@@ -135,7 +137,8 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 		return restUnless(w.defs.Len() > 0, time.Second)
 	}
 	if now := clock.Now(); s.Due(now) || w.results.Len() > 0 {
-		if s.queue.due(crowd, now) {
+		if s.queue.crowded(now) {
+			w.burstAt = now
 			w.crowds <- struct{}{}
 			defer func() { <-w.crowds }()
 		}
@@ -143,8 +146,15 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 			return 0
 		}
 	}
+	// The other shards' part of a burst comes first, unless it runs into the next second.
+	if w.due.Store(s.Wake()); w.burstAt/1e6 == clock.Now()/1e6 && w.Busy() {
+		return 5 * time.Millisecond
+	}
 	unfinished := s.Requeue(clock.Now(), chunk)
 	w.due.Store(s.Wake())
+	if ahead := s.Wake() - clock.Now(); !unfinished && ahead < lineUpAhead.Microseconds() && ahead > 5*lastStretch.Microseconds() {
+		s.queue.lineUp()
+	}
 	if gaps := s.TakeGaps(); gaps != nil {
 		w.cfg.Gaps(gaps)
 	}

@@ -88,14 +88,15 @@ func (c *Control) Definitions(ctx context.Context) error {
 func (c *Control) Loaded() bool { return c.syncedAt.Load() != 0 }
 
 func (c *Control) reachBucketEnd(ctx context.Context) (uint64, error) {
-	seen, last := c.bucket.At(), c.syncedAt.Load()
+	last := c.syncedAt.Load()
 	info, err := c.Streams.Bucket.Info(ctx)
 	if err != nil {
 		return 0, err
 	}
 	replaced := fmt.Errorf("the bucket %s %w", c.Streams.Namespace.Bucket(), stream.ErrReplaced)
 	now, end := c.Monitor.Now(), info.State.LastSeq
-	if end < seen || last != 0 && now-last > longestAbsence.Microseconds() {
+	// The reader may be ahead of the leader, if it reads from another node, so the leader is compared with itself.
+	if end < c.bucketEnd.Swap(end) || last != 0 && now-last > longestAbsence.Microseconds() {
 		return 0, replaced
 	}
 	if err := c.bucket.Reach(ctx, end); err != nil {

@@ -24,6 +24,8 @@ type Config struct {
 	Streams *stream.Streams
 	Store   *store.Store
 	Monitor *health.Monitor
+	// StrictChanges refuses a queued change that has no body.
+	StrictChanges bool
 }
 
 // Control is a replica's way to the definitions.
@@ -32,10 +34,11 @@ type Control struct {
 	// Emitter must be set before Run.
 	Emitter *emitter.Emitter
 
-	bucket   *stream.Tail
-	synced   loop.Rounds[uint64]
-	queued   loop.Rounds[queueState]
-	syncedAt atomic.Int64
+	bucket    *stream.Tail
+	synced    loop.Rounds[uint64]
+	queued    loop.Rounds[queueState]
+	bucketEnd atomic.Uint64
+	syncedAt  atomic.Int64
 
 	// leading is set while this replica has shard 0, and wanted when the queue has stalled.
 	leading, wanted atomic.Bool

@@ -191,6 +191,9 @@ func (c *Control) applyOne(ctx context.Context, m stream.Message, h *head) error
 	if status := m.Header.Get("Status"); status != "" {
 		err = schemas.Invalid("Status", status, "that header marks a notice from NATS, which is no change")
 	}
+	if c.StrictChanges && len(m.Body) == 0 {
+		err = schemas.CodeInvalid.Errorf("", "the body is empty, and BELFRY_STRICT_CHANGES is on: send {}")
+	}
 	asks := change.Verb == schemas.VerbRun || change.Verb == schemas.VerbBackfill
 	if err == nil && !h.exact && (h.SavedAt.After(m.Time.Add(-recent)) || asks && h.Deleted) {
 		*h, err = c.fetchHead(ctx, h.Key)

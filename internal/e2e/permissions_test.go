@@ -36,7 +36,7 @@ func TestPermissionsExample(t *testing.T) {
 	rig.Must(t, err)
 	r := rig.NewRedis(t, rig.RedisConfig{})
 	n := rig.NewNATS(t, rig.NATSConfig{Config: "BELFRY_PASSWORD: belfry-pw\nBILLING_PASSWORD: billing-pw\nSHOP_PASSWORD: shop-pw\n" + string(example)})
-	operator := attach(t, rig.Serve(t, n.URL(), r.URL(), "BELFRY_NATS_USER=belfry", "BELFRY_NATS_PASSWORD=belfry-pw", "BELFRY_GRACE=1s"), nats.UserInfo("belfry", "belfry-pw"))
+	operator := attach(t, rig.Serve(t, n.URL(), r.URL(), "BELFRY_NATS_USER=belfry", "BELFRY_NATS_PASSWORD=belfry-pw", "BELFRY_GRACE=1s", "BELFRY_STRICT_CHANGES=true"), nats.UserInfo("belfry", "belfry-pw"))
 
 	// An outage gives the shop a missed record.
 	shop := operator.team("shop")
@@ -47,7 +47,7 @@ func TestPermissionsExample(t *testing.T) {
 	time.Sleep(3 * time.Second)
 	operator.restart()
 
-	operator.also("known gap: NATS's answer to an ack passes for a change", answeredAck)
+	operator.also("NATS's answer to an ack is no change", answeredAck)
 	operator.also("a team manages and receives its own", teamManagesItsOwn)
 	operator.also("other subjects are denied", teamIsDeniedOthers)
 	operator.also("names in bodies stay within the subject's", namesInBodies)
@@ -155,9 +155,7 @@ func replySubjects(operator site) {
 	operator.live("shop.export").has(0)
 }
 
-// answeredAck shows the gap that the deployment page warns of. NATS answers a
-// consumer's ack with an empty message, and in the stream nothing tells that
-// from a queued delete. If NATS closes the gap, this fails and the warning can go.
+// NATS answers a consumer's ack with an empty message, on any subject that the acker names.
 func answeredAck(operator site) {
 	const name = "billing.acked"
 	consumer, err := operator.js.CreateConsumer(background, "BELFRY", jetstream.ConsumerConfig{Durable: "shop-live", FilterSubject: "belfry.trigger.live.shop.>"})
@@ -168,5 +166,6 @@ func answeredAck(operator site) {
 	operator.put(name, rarely)
 	shop := operator.team("shop")
 	operator.must(shop.nc.PublishRequest(ack, operator.ns.Change(schemas.VerbDelete, name), nil))
-	operator.awaitGone(schemas.VerbGet, name)
+	operator.rejected(name).atLeast(1)
+	equal(operator.T, "state", operator.get(name).State, schemas.StateActive)
 }

@@ -91,7 +91,7 @@ func (r *replica) wire(ctx context.Context, streams *stream.Streams, alone bool,
 	s := &session{monitor: &health.Monitor{Clock: r.clock, Problems: r.problems, Events: streams.Events, Replaced: replaced}}
 	s.control = control.New(ctx, control.Config{
 		Rules:   control.Rules{Catalog: catalog.New(), Timezone: r.Timezone, MinInterval: time.Duration(r.MinInterval)},
-		Streams: streams, Store: r.store, Monitor: s.monitor,
+		Streams: streams, Store: r.store, Monitor: s.monitor, StrictChanges: r.StrictChanges,
 	})
 	grace := time.Duration(r.Grace).Microseconds()
 	s.emitter = emitter.New(emitter.Config{

@@ -46,6 +46,7 @@ type Settings struct {
 	Retention      Duration          `default:"840h"`
 	RetentionBytes Bytes             `split_words:"true"`
 	StreamReplicas *int              `split_words:"true"`
+	StrictChanges  bool              `split_words:"true"`
 	PprofAddr      string            `split_words:"true"`
 }
 

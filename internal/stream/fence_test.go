@@ -59,13 +59,13 @@ func TestNoMessageOfABusyOwnerLandsPastANewFence(t *testing.T) {
 			sides, r := []*Streams{open(t, url), open(t, url)}, rand.New(rand.NewPCG(1, 2))
 			owner, fences := claim(t, sides[1], way.nodes > 1), make([]uint64, 200)
 			for round := range fences {
-				busy, stopped := make(chan struct{}), make(chan error)
+				busy, stopped := make(chan struct{}), make(chan struct{})
 				go func(w *Writer, batch []progress.Message) {
 					_, err := w.Publish(context.Background(), batch)
 					for close(busy); err == nil; {
 						_, err = w.Publish(context.Background(), batch)
 					}
-					stopped <- err
+					close(stopped)
 				}(owner, batchOf(way.size, "r"+strconv.Itoa(round)))
 				<-busy
 				time.Sleep(time.Duration(r.IntN(1000)) * time.Microsecond) // to land anywhere in a batch
