@@ -73,7 +73,7 @@ func (r *Recovery) Run(ctx context.Context) {
 		if n := int(limiter.TokensAt(now)); n > 0 && !r.cfg.Shards.Busy() {
 			sent, visited := r.Round(ctx, n)
 			if limiter.AllowN(now, sent); visited == 0 {
-				r.work.Wait(ctx, time.Second)
+				r.work.Wait(ctx, loop.Beat(time.Second))
 			}
 		}
 	}

@@ -27,11 +27,10 @@ const (
 	fenceLag = 20_000
 )
 
-// saveCheckpoints does the bookkeeping half-way between two seconds, and after
-// any burst, so that it is never on the way to a publish.
+// saveCheckpoints does the bookkeeping between two seconds, and after any
+// burst, so that it is never on the way to a publish.
 func (e *Emitter) saveCheckpoints(ctx context.Context) {
-	const second = int64(time.Second / time.Microsecond)
-	for tick := 0; loop.Sleep(ctx, time.Duration(second-(e.cfg.Monitor.Now()+second/2)%second)*time.Microsecond); tick++ {
+	for tick := 0; loop.Sleep(ctx, loop.Beat(time.Second)); tick++ {
 		for waited := time.Now(); e.Busy() && time.Since(waited) < restate && loop.Sleep(ctx, 20*time.Millisecond); {
 		}
 		var err error

@@ -30,7 +30,7 @@ func (e *Emitter) holdLeases(ctx context.Context) {
 	if e.cfg.Alone {
 		mode = store.Alone
 	}
-	for e.lease.Send(); e.lease.Wait(ctx, renewEvery); {
+	for e.lease.Send(); e.lease.Wait(ctx, loop.Beat(renewEvery)); {
 		switch {
 		case !e.cfg.Monitor.Fit():
 			if joined {

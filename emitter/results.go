@@ -45,7 +45,7 @@ func (w *worker) hear(now int64) uint64 {
 func (e *Emitter) readResults(ctx context.Context) {
 	streams, from := e.cfg.Streams, e.cfg.Monitor.LastSeq()
 	for e.openRuns() == 0 {
-		if !e.listen.Wait(ctx, time.Second) {
+		if !e.listen.Wait(ctx, loop.Beat(time.Second)) {
 			return
 		}
 	}

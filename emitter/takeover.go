@@ -36,7 +36,7 @@ type claim struct {
 func (e *Emitter) takeShards(ctx context.Context) {
 	var takeovers sync.WaitGroup
 	defer takeovers.Wait()
-	for e.supervise.Wait(ctx, 200*time.Millisecond) {
+	for e.supervise.Wait(ctx, loop.Beat(250*time.Millisecond)) {
 		epoch := e.cfg.Monitor.Epoch()
 		var claims []*claim
 		for _, w := range e.workers {

@@ -134,7 +134,7 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 	w.define(chunk)
 	if !w.is(firing) {
 		s.Forget(w.settled.Load())
-		return restUnless(w.defs.Len() > 0, time.Second)
+		return restUnless(w.defs.Len() > 0, loop.Beat(time.Second))
 	}
 	if now := clock.Now(); s.Due(now) || w.results.Len() > 0 {
 		if s.queue.crowded(now) {
@@ -162,9 +162,9 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 		s.Deaf = false
 		w.listen.Send()
 	}
-	rest := time.Duration(min(s.Wake()-clock.Now(), time.Second.Microseconds())) * time.Microsecond
+	rest := time.Duration(min(s.Wake()-clock.Now(), lineUpAhead.Microseconds())) * time.Microsecond
 	if rest > 2*lastStretch {
-		rest -= lastStretch
+		rest = min(rest-lastStretch, loop.Beat(time.Second))
 	}
 	return restUnless(unfinished || w.defs.Len()+w.results.Len() > 0, rest)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/belfry/belfry/internal/control"
+	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/stream"
 	"github.com/belfry/belfry/schemas"
 )
@@ -123,11 +124,7 @@ func (a *API) Run(ctx, working context.Context) error {
 			}()
 		}), micro.WithEndpointSubject(subject), micro.WithEndpointPendingLimits(-1, 256<<20)))
 	}
-	for err == nil && !service.Stopped() && ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+	for err == nil && !service.Stopped() && loop.Sleep(ctx, loop.Beat(time.Second)) {
 	}
 	err = errors.Join(err, service.Stop())
 	_ = nc.FlushTimeout(time.Second) // so that what was on its way has been taken

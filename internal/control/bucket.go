@@ -73,7 +73,7 @@ func (c *Control) Ignored(key catalog.Key) (revision uint64, ok bool) {
 // watchBucket keeps comparing the catalog with the bucket, which also replaces
 // a reader that has stalled.
 func (c *Control) watchBucket(ctx context.Context) {
-	for c.Monitor.Check(health.Following, c.Definitions(ctx)); loop.Sleep(ctx, 500*time.Millisecond); {
+	for c.Monitor.Check(health.Following, c.Definitions(ctx)); loop.Sleep(ctx, loop.Beat(500*time.Millisecond)); {
 		c.Monitor.Check(health.Following, c.Definitions(ctx))
 	}
 }

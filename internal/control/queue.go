@@ -91,12 +91,12 @@ func (c *Control) applyQueue(ctx context.Context) {
 	var last queueState
 	var moved time.Time
 	// News can outrun the stream, so each is followed by a few more looks.
-	for pause := time.Millisecond; ; pause = min(4*pause, 500*time.Millisecond) {
-		began := time.Now()
-		if !c.drain.Wait(ctx, pause) {
+	for pause := time.Millisecond; ; pause = min(4*pause, time.Second) {
+		began, wait := time.Now(), min(pause, loop.Beat(500*time.Millisecond))
+		if !c.drain.Wait(ctx, wait) {
 			return
 		}
-		if time.Since(began) < pause {
+		if time.Since(began) < wait {
 			pause = time.Millisecond
 		}
 		var err error

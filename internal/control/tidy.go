@@ -14,6 +14,7 @@ import (
 
 	"github.com/belfry/belfry/internal/catalog"
 	"github.com/belfry/belfry/internal/health"
+	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/stream"
 	"github.com/belfry/belfry/schemas"
 )
@@ -27,7 +28,7 @@ func (c *Control) Finished(d *catalog.Def) {
 // tidyUp deletes finished schedules, reports entries written by hand, and
 // removes the old revisions of deleted names once no shard needs them.
 func (c *Control) tidyUp(ctx context.Context) {
-	for c.tidy.Wait(ctx, time.Second) {
+	for c.tidy.Wait(ctx, loop.Beat(time.Second)) {
 		var all errgroup.Group
 		all.SetLimit(namesAtOnce / 8)
 		for _, d := range c.finished.Take(c.finished.Len()) {

@@ -48,7 +48,7 @@ func TestAStalledLinkDeliversAfterItsSenderHasGone(t *testing.T) {
 func TestAStrandedConnectionEndsForTheClientAndDeliversLater(t *testing.T) {
 	l, client, server := linked(t)
 	l.set(weather{stalled: true})
-	sent := make(chan error)
+	sent := make(chan struct{})
 	go func() {
 		// A trigger is announced once the link has read it.
 		l.awaitBurst(t.Context(), rig.Patience)

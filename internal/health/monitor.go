@@ -34,13 +34,13 @@ func (m *Monitor) Run(ctx context.Context) {
 	var probing sync.WaitGroup
 	defer probing.Wait()
 	probing.Go(func() {
-		for loop.Sleep(ctx, probeEvery) {
+		for loop.Sleep(ctx, loop.Beat(probeEvery)) {
 			if _, err := m.Probe(ctx); m.Check(Connecting, err) {
 				m.Report(Timekeeping, m.Skew())
 			}
 		}
 	})
-	for m.Epoch(); loop.Sleep(ctx, hole/5); {
+	for m.Epoch(); loop.Sleep(ctx, loop.Beat(hole/4)); {
 		m.Epoch()
 	}
 }

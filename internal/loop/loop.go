@@ -76,3 +76,11 @@ func (m *Mailbox[T]) PutFirst(items []T, replaced func(T) bool) {
 	defer m.mu.Unlock()
 	m.items = append(items, slices.DeleteFunc(m.items, replaced)...)
 }
+
+// Beat returns how long it is to the next beat of a period that divides a
+// second. Loops that idle on the beat wake the process once between them, and
+// stay clear of whole seconds, when triggers are due.
+func Beat(period time.Duration) time.Duration {
+	const offbeat = 400 * time.Millisecond
+	return period - (time.Duration(time.Now().UnixNano())-offbeat)%period
+}

@@ -78,7 +78,7 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer stopHTTP()
 
-	go paceCollector(ctx)
+	go r.paceCollector(ctx)
 	cfg.Logger.Info("starting", "version", cfg.Version, "replica", r.id, "namespace", cfg.Namespace)
 	for ctx.Err() == nil {
 		if !r.problems.Report(health.Connecting, r.runSession(ctx)) {

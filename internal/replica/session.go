@@ -23,6 +23,8 @@ type session struct {
 	control  *control.Control
 	emitter  *emitter.Emitter
 	recovery *catchup.Recovery
+	// awaited is how many names the bucket held when the session began.
+	awaited uint64
 }
 
 // runSession returns when ctx ends, or with the reason why the streams must be
@@ -50,6 +52,7 @@ func (r *replica) runSession(ctx context.Context) error {
 		return err
 	}
 	if bucket, err := streams.Bucket.Info(ctx); err == nil {
+		s.awaited = bucket.State.NumSubjects
 		s.emitter.LearnSettled(ctx, bucket.State.LastSeq)
 	}
 	r.session.Store(s)

@@ -69,12 +69,12 @@ func compileTiming(s *schemas.Schedule, shared Shared) (timing.Timing, error) {
 		}
 		return timetable.timing.Between(start, end), nil
 	}
-	origin, errOrigin := originOf(s)
-	rule, errRule := sharedRule(&s.Timing, shared)
-	if err := cmp.Or(errOrigin, errRule); err != nil {
+	origin, err := originOf(s)
+	if err != nil {
 		return timing.Timing{}, err
 	}
-	return rule.From(origin).Between(start, end), nil
+	t, err := sharedTiming(&s.Timing, origin, shared)
+	return t.Between(start, end), err
 }
 
 // originOf returns where a grid counts from, or the time of a one-off.
@@ -102,31 +102,40 @@ type ruleKey struct {
 	rest       string
 }
 
-// Plain rules are cheap to build and may all differ. They are kept apart so
-// that they cannot push out the others, which are large.
+// Plain rules are cheap to build, and are found again by their value. The
+// others are large, and are found by what they are built from.
 var (
-	plainRules = newCache[ruleKey, *timing.Rule]()
+	plainRules = newCache[timing.Rule, *timing.Rule]()
 	otherRules = newCache[ruleKey, *timing.Rule]()
 )
 
-// sharedRule is buildRule, but equal timings share one rule.
-func sharedRule(t *schemas.Timing, shared Shared) (*timing.Rule, error) {
-	key, cache := ruleKey{cron: t.Cron, zone: t.Timezone, every: t.Every, wait: t.WaitFirst || t.Anchor != ""}, plainRules
-	if t.Recurring != nil || t.DST != nil || t.Windows != nil || t.Holidays != nil {
-		var err error
-		if key.rest, err = restOfKey(t, shared); err != nil {
-			return nil, err
+// sharedTiming builds a timing, without bounds, on a rule that its like share.
+func sharedTiming(t *schemas.Timing, origin int64, shared Shared) (timing.Timing, error) {
+	if t.Recurring == nil && t.Windows == nil && t.Holidays == nil {
+		rule, _, err := buildRule(*t, shared)
+		if err != nil {
+			return timing.Timing{}, err
 		}
-		cache = otherRules
+		origin = rule.TakeTime(origin)
+		if known, ok := plainRules.Get(*rule); ok {
+			return known.From(origin), nil
+		}
+		plainRules.Add(*rule, rule)
+		return rule.From(origin), nil
 	}
-	if rule, ok := cache.Get(key); ok {
-		return rule, nil
+	rest, err := restOfKey(t, shared)
+	if err != nil {
+		return timing.Timing{}, err
 	}
-	rule, _, err := buildRule(*t, shared)
-	if err == nil {
-		cache.Add(key, rule)
+	key := ruleKey{cron: t.Cron, zone: t.Timezone, every: t.Every, wait: t.WaitFirst || t.Anchor != "", rest: rest}
+	rule, ok := otherRules.Get(key)
+	if !ok {
+		if rule, _, err = buildRule(*t, shared); err != nil {
+			return timing.Timing{}, err
+		}
+		otherRules.Add(key, rule)
 	}
-	return rule, err
+	return rule.From(origin), nil
 }
 
 func restOfKey(t *schemas.Timing, shared Shared) (string, error) {

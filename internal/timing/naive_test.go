@@ -127,6 +127,10 @@ func (m *model) dayOfWeek() (string, func(time.Time) bool) {
 func (m *model) addCron() {
 	minutes, hasMinute := m.cronField(0, 59)
 	hours, hasHour := m.cronField(0, 23)
+	if hour, minute := pick(m, 0, 1, 2, 3, 23, m.IntN(24)), pick(m, 0, 30, 59); m.IntN(3) == 0 {
+		hours, hasHour = fmt.Sprint(hour), func(v int) bool { return v == hour }
+		minutes, hasMinute = fmt.Sprint(minute), func(v int) bool { return v == minute }
+	}
 	dom, hasDom := m.dayOfMonth()
 	dow, hasDow := m.dayOfWeek()
 	months, hasMonth := "*", func(int) bool { return true }

@@ -36,6 +36,8 @@ type Pattern struct {
 	sixFields bool
 	// unevenStep records a step that does not divide its field.
 	unevenStep bool
+	// timeTaken records that a cron's one time of day is in the origin.
+	timeTaken bool
 }
 
 // Every is a grid of elapsed seconds. With waitFirst the origin is not on it.
@@ -46,8 +48,9 @@ func Every(seconds int64, waitFirst bool) Pattern {
 // Months is a grid of calendar months at the wall time of the origin. After
 // the first month, a day past the 28th becomes the 28th.
 func Months(n int64, waitFirst bool) Pattern {
-	const all = 1<<60 - 1 // every second: clockOn narrows them to the origin's
-	return Pattern{kind: kindMonths, step: n, waitFirst: waitFirst, seconds: all, minutes: all, hours: 1<<24 - 1}
+	p := Pattern{kind: kindMonths, step: n, waitFirst: waitFirst}
+	p.everySecond()
+	return p
 }
 
 // OneOff has the origin as its only time: a grid whose second point never comes.

@@ -120,17 +120,6 @@ func (t Timing) wallRuns(out []run, d int64, walls windows.Range, open windows.R
 	return out
 }
 
-// clockOn returns the wall times of a day that the pattern has.
-func (t Timing) clockOn(d int64, walls windows.Range) run {
-	if t.rule.kind != kindMonths {
-		return run{Range: walls, source: d * day}
-	}
-	// One time a day, taken from the origin.
-	second := t.origin - t.rule.Zone.pieceAt(t.origin).midnight
-	walls.From, walls.To = max(walls.From, second), min(walls.To, second+1)
-	return run{Range: walls, source: d * day}
-}
-
 // addMovedGrid adds a day's grid points, whose phase differs on either side
 // of a clock change.
 func (t Timing) addMovedGrid(out []run, source int64, walls windows.Range, open windows.Ranges) []run {

@@ -65,7 +65,7 @@ func (t Timing) describePattern() string {
 	r := t.rule
 	switch r.kind {
 	case kindCron:
-		return r.describeCron()
+		return t.written().describeCron()
 	case kindRecurring:
 		return describeTimes(r.recurring.times) + ", " + r.recurring.describeDays()
 	case kindOnce:

@@ -63,7 +63,7 @@ type Timing struct {
 }
 
 // From returns the rule's timing, without bounds. origin is where an interval
-// counts from, or the time of a one-off; other patterns ignore it.
+// counts from, the time of a one-off, or what TakeTime returned.
 func (r *Rule) From(origin int64) Timing {
 	return Timing{rule: r, origin: origin, start: NoStart, end: NoEnd}
 }
