@@ -90,8 +90,10 @@ func (e *Emitter) Run(ctx context.Context) {
 func (e *Emitter) Define(defs []*catalog.Def, seq uint64) {
 	for _, d := range defs {
 		w := e.workers[catalog.ShardOf(d.Name)]
-		w.defs.Put(revision{d, seq})
-		w.wake.Send()
+		// A shard that is not being fired is in no hurry, and is woken for many at a time.
+		if w.defs.Put(revision{d, seq}); phase(w.phase.Load()) != idle || w.defs.Len() >= chunk {
+			w.wake.Send()
+		}
 	}
 	e.defined.Store(seq)
 }

@@ -169,8 +169,8 @@ func (s *Shard) requeue(e *entry, now int64) {
 		wake = now
 	}
 	due, more := t.Line.Next(t.State)
-	if more && edited && !e.held && due.Time() < now-s.rules.Grace && (e.wake == 0 || due.Time() < e.wake) {
-		s.hold(e, due, Gap{Noticed: now}) // a change that came late, not a long burst
+	if more && !e.held {
+		s.judge(e, due, now, edited)
 	}
 	if more && !e.held {
 		wake = min(wake, due.Time())

@@ -46,16 +46,29 @@ func (s *Shard) Resume(now int64, doubt Doubt) {
 			}
 		}
 	}
-	for _, e := range s.stale {
-		g := Gap{Noticed: now, Blind: doubt.Blind}
-		if doubt.Restored && e.State == (progress.State{}) {
+	s.resuming = &doubt
+	s.Requeue(now, math.MaxInt)
+	s.resuming = nil
+}
+
+// judge holds a schedule back if its oldest unsettled occurrence was missed.
+// That can be so only after an interruption, or a change that came late: what
+// a long burst leaves waiting is late, not missed.
+func (s *Shard) judge(e *entry, due progress.Due, now int64, edited bool) {
+	g := Gap{Def: e.def, Began: due.Began, Noticed: now, epoch: s.epoch}
+	var missed bool
+	if doubt := s.resuming; doubt != nil {
+		if g.Blind = doubt.Blind; doubt.Restored && e.State == (progress.State{}) {
 			g.Blind = now
 		}
-		if due, ok := s.timeline(e).Next(&e.State); ok && s.missed(e, due, g) {
-			s.hold(e, due, g)
-		}
+		missed = s.missed(e, due, g)
+	} else {
+		missed = edited && due.Time() < now-s.rules.Grace && (e.wake == 0 || due.Time() < e.wake)
 	}
-	s.Requeue(now, math.MaxInt)
+	if missed {
+		e.held, s.gaps = true, append(s.gaps, g)
+		s.held++
+	}
 }
 
 // missed reports whether an occurrence belongs to a gap. Those of a schedule
@@ -63,12 +76,6 @@ func (s *Shard) Resume(now int64, doubt Doubt) {
 func (s *Shard) missed(e *entry, due progress.Due, g Gap) bool {
 	at := due.Time()
 	return at <= g.Noticed && (at < g.Noticed-s.rules.Grace || at <= g.Blind || due.Def.Created != e.def.Created)
-}
-
-func (s *Shard) hold(e *entry, due progress.Due, g Gap) {
-	g.Def, g.Began, g.epoch = e.def, due.Began, s.epoch
-	e.held, s.gaps = true, append(s.gaps, g)
-	s.held++
 }
 
 func (s *Shard) release(e *entry) {

@@ -45,7 +45,7 @@ func TestAlign(t *testing.T) {
 }
 
 func TestWhatIsHeldForEachScheduleStaysSmall(t *testing.T) {
-	if entry, def := unsafe.Sizeof(entry{}), unsafe.Sizeof(catalog.Def{}); entry > 64 || def > 128 {
+	if entry, def := unsafe.Sizeof(entry{}), unsafe.Sizeof(catalog.Def{}); entry > 64 || def > 112 {
 		t.Fatalf("an entry takes %d bytes and a Def %d", entry, def)
 	}
 }

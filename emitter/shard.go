@@ -49,6 +49,8 @@ type Shard struct {
 	gone   map[*entry]uint64
 	loaded bool
 	epoch  int // counts the calls of Resume
+	// resuming is set during Resume.
+	resuming *Doubt
 
 	queue  queue
 	stale  []*entry // out of the queue until Requeue

@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"math"
 	"time"
-
-	jsonv2 "github.com/go-json-experiment/json"
+	"unsafe"
 
 	"github.com/belfry/belfry/internal/spec"
 	"github.com/belfry/belfry/internal/timing"
@@ -22,7 +21,7 @@ const Never = math.MaxInt64
 // timetable or calendar gives each of its users a new Def too.
 //
 // Instants are Unix microseconds. A million of these are held, so the struct
-// is kept within 128 bytes.
+// is kept within 112 bytes.
 type Def struct {
 	Name    string
 	Timing  timing.Timing
@@ -36,8 +35,8 @@ type Def struct {
 	// TimingSince is when the occurrences last changed.
 	TimingSince int64
 
-	text                   json.RawMessage // the canonical JSON; empty for a deletion
-	payloadAt, payloadSize uint32          // within text
+	text                   string // the canonical JSON; empty for a deletion
+	payloadAt, payloadSize uint32 // within text
 	*rare
 }
 
@@ -57,18 +56,18 @@ type rare struct {
 
 var ordinary rare
 
-// Compile makes the Def of a schedule's entry.
+// Compile makes the Def of a schedule's entry, whose text must not change afterwards.
 func Compile(e Entry, shared spec.Shared) (*Def, error) {
 	d := &Def{Name: string(e.Key), Revision: e.Revision, From: e.SavedAt.UnixMicro(), rare: &ordinary}
 	if e.Deleted {
 		d.Options = &spec.Options{}
 		return d, nil
 	}
-	var s schemas.Schedule
-	if err := jsonv2.Unmarshal(e.Schedule, &s, Verbatim); err != nil {
+	s, err := e.Spec()
+	if err != nil {
 		return nil, fmt.Errorf("read the schedule: %w", err)
 	}
-	d.text = e.Schedule
+	d.text = unsafe.String(unsafe.SliceData(e.Schedule), len(e.Schedule))
 	d.payloadAt, d.payloadSize = uint32(bytes.Index(e.Schedule, s.Payload)), uint32(len(s.Payload))
 	d.Created = cmp.Or(micro(e.CreatedAt), d.From)
 	d.TimingSince = cmp.Or(micro(e.TimingSince), d.From)
@@ -93,7 +92,7 @@ func Compile(e Entry, shared spec.Shared) (*Def, error) {
 // Stored returns the entry's value that d was compiled from, without Change.
 func (d *Def) Stored() Stored {
 	s := Stored{
-		Schedule: d.text, Paused: d.PausedUntil != 0,
+		Schedule: d.json(), Paused: d.PausedUntil != 0,
 		SavedAt: instant(d.From), CreatedAt: instant(d.Created), TimingSince: instant(d.TimingSince),
 		StartSince: instant(d.StartSince), CancelledAt: instant(d.CancelledAt),
 	}
@@ -104,7 +103,15 @@ func (d *Def) Stored() Stored {
 }
 
 // Deleted reports whether d stands for a deletion.
-func (d *Def) Deleted() bool { return d.text == nil }
+func (d *Def) Deleted() bool { return d.text == "" }
+
+// json is the text as it came. A string holds it in a word less than a slice.
+func (d *Def) json() json.RawMessage {
+	if d.Deleted() {
+		return nil
+	}
+	return unsafe.Slice(unsafe.StringData(d.text), len(d.text))
+}
 
 // Paused reports whether d is paused at that instant.
 func (d *Def) Paused(at int64) bool { return at < d.PausedUntil }
@@ -114,7 +121,7 @@ func (d *Def) Payload() json.RawMessage {
 	if d.payloadSize == 0 {
 		return nil
 	}
-	return d.text[d.payloadAt : d.payloadAt+d.payloadSize]
+	return d.json()[d.payloadAt : d.payloadAt+d.payloadSize]
 }
 
 // Jitter is how long after an occurrence it is due, in microseconds.
@@ -135,12 +142,6 @@ func (d *Def) State(at int64) schemas.State {
 		return schemas.StatePaused
 	}
 	return schemas.StateActive
-}
-
-// Spec decodes the schedule that s holds.
-func (s Stored) Spec() (schedule schemas.Schedule, err error) {
-	err = jsonv2.Unmarshal(s.Schedule, &schedule, Verbatim)
-	return schedule, err
 }
 
 func calendarKeys(h *schemas.Holidays) []Key {

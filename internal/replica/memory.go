@@ -14,9 +14,9 @@ const (
 	// Between two collections the heap may grow by this many bytes, or by this
 	// percentage if that is more.
 	leastHeadroom = 32 << 20
-	leastPercent  = 25
-	// bytesPerSchedule is the least heap, with its headroom, that one comes to need.
-	bytesPerSchedule = 380
+	leastPercent  = 20
+	// bytesPerSchedule is about the heap that a plain one comes to need, with its headroom.
+	bytesPerSchedule = 420
 	// quickPace is how often the percentage is set while the heap may be growing fast.
 	quickPace = 100 * time.Millisecond
 )

@@ -117,11 +117,12 @@ func sharedTiming(t *schemas.Timing, origin int64, shared Shared) (timing.Timing
 			return timing.Timing{}, err
 		}
 		origin = rule.TakeTime(origin)
-		if known, ok := plainRules.Get(*rule); ok {
-			return known.From(origin), nil
+		known, ok := plainRules.Get(rule)
+		if !ok {
+			known = new(rule)
+			plainRules.Add(rule, known)
 		}
-		plainRules.Add(*rule, rule)
-		return rule.From(origin), nil
+		return known.From(origin), nil
 	}
 	rest, err := restOfKey(t, shared)
 	if err != nil {
@@ -130,9 +131,11 @@ func sharedTiming(t *schemas.Timing, origin int64, shared Shared) (timing.Timing
 	key := ruleKey{cron: t.Cron, zone: t.Timezone, every: t.Every, wait: t.WaitFirst || t.Anchor != "", rest: rest}
 	rule, ok := otherRules.Get(key)
 	if !ok {
-		if rule, _, err = buildRule(*t, shared); err != nil {
+		built, _, err := buildRule(*t, shared)
+		if err != nil {
 			return timing.Timing{}, err
 		}
+		rule = &built
 		otherRules.Add(key, rule)
 	}
 	return rule.From(origin), nil

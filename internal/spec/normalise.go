@@ -99,7 +99,7 @@ func (d *draft) cleanTiming(env Env) error {
 		return err
 	}
 	clean.Anchor = d.Anchor
-	d.Timing, d.rule, d.loc = clean, rule, rule.Zone.Location()
+	d.Timing, d.rule, d.loc = clean, &rule, rule.Zone.Location()
 	if d.inMonths() && d.StartAt == "" {
 		d.WaitFirst = false // implied
 	}

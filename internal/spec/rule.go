@@ -20,24 +20,22 @@ const (
 
 // buildRule compiles a timing and returns its clean spelling, without an
 // anchor. With no cron, every or recurring, it is the rule of a one-off.
-func buildRule(in schemas.Timing, shared Shared) (*timing.Rule, schemas.Timing, error) {
-	rule, clean := &timing.Rule{}, schemas.Timing{}
-	var err error
+func buildRule(in schemas.Timing, shared Shared) (rule timing.Rule, clean schemas.Timing, err error) {
 	if rule.Pattern, err = buildPattern(in, &clean); err != nil {
-		return nil, clean, err
+		return rule, clean, err
 	}
 	if rule.Zone, err = loadZone("timezone", cmp.Or(in.Timezone, "UTC")); err != nil {
-		return nil, clean, err
+		return rule, clean, err
 	}
 	clean.Timezone = rule.Zone.Location().String()
-	if clean.DST, err = applyDST(rule, in.DST); err != nil {
-		return nil, clean, err
+	if clean.DST, err = applyDST(&rule, in.DST); err != nil {
+		return rule, clean, err
 	}
 	if rule.Windows, clean.Windows, err = windows.ParseWeek(in.Windows); err != nil {
-		return nil, clean, err
+		return rule, clean, err
 	}
-	if clean.Holidays, err = applyHolidays(rule, in.Holidays, shared); err != nil {
-		return nil, clean, err
+	if clean.Holidays, err = applyHolidays(&rule, in.Holidays, shared); err != nil {
+		return rule, clean, err
 	}
 	return rule, clean, nil
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -46,7 +45,8 @@ func (s *Streams) Decode(m Message) (catalog.Entry, error) {
 	case format < 1:
 		return e, errByHand
 	}
-	if err := jsonv2.Unmarshal(m.Body, &e.Stored, catalog.Verbatim); err != nil {
+	var err error
+	if e.Stored, err = catalog.DecodeStored(m.Body); err != nil {
 		return e, fmt.Errorf("%w (%w)", errByHand, err)
 	}
 	_, name := e.Key.Split()

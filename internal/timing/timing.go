@@ -57,20 +57,27 @@ type Rule struct {
 // Timing is a rule within bounds: an immutable value, safe for concurrent use.
 // The zero Timing has no occurrences and is in UTC.
 type Timing struct {
-	rule       *Rule
-	origin     int64
-	start, end int64
+	rule   *Rule
+	origin int64
+	*bounds
 }
+
+// bounds is what most timings lack. Those share unbounded.
+type bounds struct{ start, end int64 }
+
+var unbounded = bounds{NoStart, NoEnd}
 
 // From returns the rule's timing, without bounds. origin is where an interval
 // counts from, the time of a one-off, or what TakeTime returned.
 func (r *Rule) From(origin int64) Timing {
-	return Timing{rule: r, origin: origin, start: NoStart, end: NoEnd}
+	return Timing{rule: r, origin: origin, bounds: &unbounded}
 }
 
 // Between returns the timing with these inclusive bounds. No grid moves.
 func (t Timing) Between(start, end int64) Timing {
-	t.start, t.end = start, end
+	if t.bounds = &unbounded; (bounds{start, end}) != unbounded {
+		t.bounds = &bounds{start, end}
+	}
 	return t
 }
 
