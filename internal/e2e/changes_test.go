@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/belfry/belfry/internal/rig"
 	"github.com/belfry/belfry/schemas"
 )
 
@@ -113,5 +114,36 @@ func TestChangesQueuedWhileDown(t *testing.T) {
 	d.rejected(">").has(1)
 	for _, name := range []string{"stopped", "dropped"} {
 		d.firedNoneBetween(append(d.live(name).all(), d.catchUps(name).all()...), queued, soon(60))
+	}
+}
+
+func TestALongQueueIsAppliedOnceThroughACrash(t *testing.T) {
+	t.Parallel()
+	const many = 9000 // more than two readings of the queue
+	d := deploy(t)
+	d.belfry.Kill()
+	d.queue(schemas.VerbPut, "early", `{"timetable":"late"}`)
+	for i := range many {
+		if d.queue(schemas.VerbPut, fmt.Sprint("many.", i), rarely); i == many/2 {
+			d.queue(schemas.VerbTimetablePut, "late", rarely)
+		}
+	}
+	d.queue(schemas.VerbDelete, "many.0", "")
+	d.must(d.belfry.Start())
+	rig.Eventually(t, func() error {
+		if reply, refusal := d.ask(schemas.VerbTimetableGet, "late", ""); refusal != nil {
+			return fmt.Errorf("the timetable is not there yet: %s", reply)
+		}
+		return nil
+	})
+	d.belfry.Kill()
+	d.restart()
+
+	equal(t, "schedules", d.attended().Schedules, many-1)
+	d.refused(schemas.CodeNotFound, schemas.VerbGet, "early", "")
+	d.rejected(">").has(1)
+	// Revisions count every write to the bucket, so none was made twice. The deletion may have been purged since.
+	if revision := d.put("after", rarely).Revision; revision != many+3 && revision != many+4 {
+		t.Errorf("the next revision is %d, after %d changes were applied", revision, many+2)
 	}
 }
