@@ -138,9 +138,12 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 	}
 	if now := clock.Now(); s.Due(now) || w.results.Len() > 0 {
 		if s.queue.crowded(now) {
+			// The shard is free for the API while it waits its turn. step looks at it afresh.
 			w.burstAt = now
+			w.unlock()
 			w.crowds <- struct{}{}
 			defer func() { <-w.crowds }()
+			w.mutex <- struct{}{}
 		}
 		if w.step(ctx, firing, s.Fire) != nil || s.Due(clock.Now()) {
 			return 0
