@@ -85,13 +85,13 @@ func (e *Emitter) Run(ctx context.Context) {
 	workers.Wait()
 }
 
-// Define hands on the revisions that the bucket's sequence seq brought. It
-// never waits for a shard.
-func (e *Emitter) Define(defs []*catalog.Def, seq uint64) {
+// Define hands on the revisions that the bucket's sequence seq brought at the
+// instant heard. It never waits for a shard.
+func (e *Emitter) Define(defs []*catalog.Def, seq uint64, heard int64) {
 	for _, d := range defs {
 		w := e.workers[catalog.ShardOf(d.Name)]
 		// A shard that is not being fired is in no hurry, and is woken for many at a time.
-		if w.defs.Put(revision{d, seq}); phase(w.phase.Load()) != idle || w.defs.Len() >= chunk {
+		if w.defs.Put(revision{d, seq, heard}); phase(w.phase.Load()) != idle || w.defs.Len() >= chunk {
 			w.wake.Send()
 		}
 	}

@@ -152,7 +152,6 @@ func (s *Shard) Requeue(now int64, n int) bool {
 }
 
 func (s *Shard) requeue(e *entry, now int64) {
-	edited := e.past != nil || e.wake == 0
 	if e.past != nil {
 		s.dropPast(e, e.past.line.Settled(&e.State))
 	}
@@ -170,7 +169,7 @@ func (s *Shard) requeue(e *entry, now int64) {
 	}
 	due, more := t.Line.Next(t.State)
 	if more && !e.held {
-		s.judge(e, due, now, edited)
+		s.judge(e, due, now)
 	}
 	if more && !e.held {
 		wake = min(wake, due.Time())

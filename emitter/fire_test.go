@@ -20,7 +20,7 @@ func perSecond(t testing.TB, n int, now time.Time) *Shard {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.Define(d, 1)
+		s.Define(d, 1, now.UnixMicro())
 	}
 	s.Requeue(now.UnixMicro(), math.MaxInt)
 	return s
@@ -61,6 +61,36 @@ func TestRollbackLeavesTheSameTriggersDue(t *testing.T) {
 	}
 }
 
+func TestAnEditIsMissedOnlyIfItWasHeardOfAfterTheGrace(t *testing.T) {
+	saved := time.Unix(1.8e9, 1000)
+	for _, c := range []struct {
+		name   string
+		heard  time.Duration
+		missed bool
+	}{{"job.0", time.Second, false}, {"job.0", 20 * time.Second, true}, {"new", time.Second, false}, {"new", 20 * time.Second, true}} {
+		s := perSecond(t, 0, saved)
+		define := func(name, cron string, saved, heard time.Time) {
+			d, err := catalog.Compile(catalog.Entry{Key: catalog.Key(name), Stored: catalog.Stored{
+				Schedule: fmt.Appendf(nil, `{"cron":%q}`, cron), SavedAt: saved, CreatedAt: time.Unix(1e9, 0),
+			}}, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s.Define(d, 1, heard.UnixMicro())
+		}
+		define("job.0", "@yearly", saved.Add(-time.Hour), saved.Add(-time.Hour))
+		s.Requeue(saved.UnixMicro(), math.MaxInt)
+		define(c.name, "* * * * * *", saved, saved.Add(c.heard))
+
+		// The shard is a minute getting to it, as with one of a million users of a timetable.
+		now := saved.Add(time.Minute).UnixMicro()
+		s.Requeue(now, math.MaxInt)
+		if missed := len(s.TakeGaps()) == 1; missed != c.missed || s.Due(now) == c.missed {
+			t.Errorf("%s, heard of after %s: missed is %t and due is %t", c.name, c.heard, missed, s.Due(now))
+		}
+	}
+}
+
 func BenchmarkBurst(b *testing.B) {
 	s, fired := perSecond(b, 100_000, time.Unix(1.8e9, 1000)), 0
 	for b.Loop() {
@@ -77,7 +107,7 @@ func TestADeletedScheduleKeepsItsCursorUntilItsDeletionIsSettled(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Define(d, 3)
+	s.Define(d, 3, deleted.UnixMicro())
 	s.Requeue(deleted.UnixMicro(), math.MaxInt)
 	if s.Settled(2); len(s.Rows()) != 1 {
 		t.Error("the row is gone, though a successor would still have the revision")

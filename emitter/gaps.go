@@ -53,8 +53,8 @@ func (s *Shard) Resume(now int64, doubt Doubt) {
 
 // judge holds a schedule back if its oldest unsettled occurrence was missed.
 // That can be so only after an interruption, or a change that came late: what
-// a long burst leaves waiting is late, not missed.
-func (s *Shard) judge(e *entry, due progress.Due, now int64, edited bool) {
+// a long burst or a large edit leaves waiting is late, not missed.
+func (s *Shard) judge(e *entry, due progress.Due, now int64) {
 	g := Gap{Def: e.def, Began: due.Began, Noticed: now, epoch: s.epoch}
 	var missed bool
 	if doubt := s.resuming; doubt != nil {
@@ -63,7 +63,7 @@ func (s *Shard) judge(e *entry, due progress.Due, now int64, edited bool) {
 		}
 		missed = s.missed(e, due, g)
 	} else {
-		missed = edited && due.Time() < now-s.rules.Grace && (e.wake == 0 || due.Time() < e.wake)
+		missed = e.wake == cameLate && due.Time() < now-s.rules.Grace
 	}
 	if missed {
 		e.held, s.gaps = true, append(s.gaps, g)

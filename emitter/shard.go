@@ -77,6 +77,9 @@ type entry struct {
 	held, stale, touched, dirty bool
 }
 
+// cameLate is the wake of a stale entry whose revision was heard of only after the grace.
+const cameLate = -1
+
 // past is the revisions before def that may have occurrences to settle.
 type past struct {
 	line progress.Timeline // ends with def
@@ -113,8 +116,9 @@ func (s *Shard) timeline(e *entry) progress.Timeline {
 	return s.line[:]
 }
 
-// Define takes in a name's next revision, which the bucket's sequence seq brought.
-func (s *Shard) Define(d *catalog.Def, seq uint64) {
+// Define takes in a name's next revision, which the bucket's sequence seq
+// brought to this replica at the instant heard.
+func (s *Shard) Define(d *catalog.Def, seq uint64, heard int64) {
 	e := s.entries[d.Name]
 	if e == nil {
 		e = &entry{def: d}
@@ -134,7 +138,9 @@ func (s *Shard) Define(d *catalog.Def, seq uint64) {
 	}
 	s.entries[d.Name] = e
 	if s.loaded {
-		s.markStale(e)
+		if s.markStale(e); d.From < heard-s.rules.Grace && (e.wake == 0 || d.From < e.wake) {
+			e.wake = cameLate
+		}
 	}
 }
 

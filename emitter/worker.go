@@ -36,8 +36,9 @@ const (
 )
 
 type revision struct {
-	def *catalog.Def
-	seq uint64
+	def   *catalog.Def
+	seq   uint64
+	heard int64
 }
 
 // worker drives one Shard. Whoever holds its lock may use the shard and
@@ -181,7 +182,7 @@ func restUnless(busy bool, d time.Duration) time.Duration {
 
 func (w *worker) define(n int) {
 	for _, r := range w.defs.Take(n) {
-		w.shard.Define(r.def, r.seq)
+		w.shard.Define(r.def, r.seq, r.heard)
 	}
 }
 

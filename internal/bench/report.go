@@ -35,7 +35,7 @@ func (s samples) median() float64 {
 type unit func(float64) string
 
 func seconds(v float64) string {
-	if v < 1 {
+	if v < 0.9995 {
 		return fmt.Sprintf("%.3g ms", v*1000)
 	}
 	return fmt.Sprintf("%.2f s", v)

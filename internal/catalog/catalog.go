@@ -42,6 +42,12 @@ func (c *Catalog) Apply(e Entry) ([]*Def, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.note(e)
+	// The users of a timetable are many, and most have nothing else that is rare.
+	if d.onlyUses() {
+		if s := c.shared[d.Uses[0]]; s != nil {
+			d.rare = s.user
+		}
+	}
 	var old *Def
 	if e.Deleted {
 		old, _ = c.schedules.Delete(d)

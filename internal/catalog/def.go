@@ -56,6 +56,11 @@ type rare struct {
 
 var ordinary rare
 
+// onlyUses reports whether r holds nothing but one timetable or calendar.
+func (r *rare) onlyUses() bool {
+	return len(r.Uses) == 1 && r.PausedUntil|r.StartSince|r.CancelledAt == 0 && r.Broken == nil && !r.once
+}
+
 // Compile makes the Def of a schedule's entry, whose text must not change afterwards.
 func Compile(e Entry, shared spec.Shared) (*Def, error) {
 	d := &Def{Name: string(e.Key), Revision: e.Revision, From: e.SavedAt.UnixMicro(), rare: &ordinary}

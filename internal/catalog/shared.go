@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 
@@ -19,6 +18,8 @@ type Shared struct {
 	timetable *spec.Timetable
 	calendar  *spec.Calendar
 	uses      []Key
+	// user is what is rare about a schedule that only names it.
+	user *rare
 }
 
 // Timetable implements spec.Shared.
@@ -73,7 +74,7 @@ func (c *Catalog) SharedEntries(kind Kind) []Entry {
 }
 
 func (c *Catalog) applyShared(e Entry) ([]*Def, error) {
-	s := &Shared{Entry: e}
+	s := &Shared{Entry: e, user: &rare{Uses: []Key{e.Key}}}
 	var err error
 	switch kind, _ := e.Key.Split(); {
 	case e.Deleted:
@@ -98,23 +99,24 @@ func (c *Catalog) applyShared(e Entry) ([]*Def, error) {
 	c.note(e)
 	c.relink(e.Key, cmp.Or(c.shared[e.Key], &Shared{}).uses, s.uses)
 	c.shared[e.Key] = s
-	users := slices.Collect(maps.Keys(c.users[e.Key]))
-	if e.Deleted && len(users) == 0 {
+	if e.Deleted && len(c.users[e.Key]) == 0 {
 		delete(c.shared, e.Key)
 	}
 	c.mu.Unlock()
 	if e.Deleted {
 		return nil, nil
 	}
-	return c.retime(users, e.SavedAt.UnixMicro(), nil), nil
+	return c.retime(e.Key, e.SavedAt.UnixMicro(), nil), nil
 }
 
-// retime compiles users again and appends their new Defs, which govern from
-// that instant, to defs.
-func (c *Catalog) retime(users []Key, from int64, defs []*Def) []*Def {
+// retime appends new Defs of the users of a key, which govern from that instant, to defs.
+func (c *Catalog) retime(used Key, from int64, defs []*Def) []*Def {
+	_, users := c.Users(used, math.MaxInt)
+	defs = slices.Grow(defs, len(users))
+	timetable := cmp.Or(c.lookUp(used), &Shared{}).timetable
 	for _, key := range users {
 		if kind, name := key.Split(); kind == KindSchedule {
-			defs = append(defs, c.retimeSchedule(c.Schedule(name), from))
+			defs = append(defs, c.retimeSchedule(c.Schedule(name), timetable, from))
 			continue
 		}
 		s := *c.lookUp(key)
@@ -122,15 +124,20 @@ func (c *Catalog) retime(users []Key, from int64, defs []*Def) []*Def {
 		c.mu.Lock()
 		c.shared[key] = &s
 		c.mu.Unlock()
-		_, indirect := c.Users(key, math.MaxInt)
-		defs = c.retime(indirect, from, defs)
+		defs = c.retime(key, from, defs)
 	}
 	return defs
 }
 
-func (c *Catalog) retimeSchedule(old *Def, from int64) *Def {
-	// This compiled before, and what it uses can only make it Broken.
-	d, _ := Compile(Entry{Key: Key(old.Name), Revision: old.Revision, Stored: old.Stored()}, c)
+// retimeSchedule is given the schedule's timetable, if it has one.
+func (c *Catalog) retimeSchedule(old *Def, timetable *spec.Timetable, from int64) (d *Def) {
+	if timetable != nil && old.Broken == nil {
+		d = new(*old)
+		d.Timing = timetable.Timing().Within(old.Timing)
+	} else {
+		// This compiled before, and what it uses can only make it Broken.
+		d, _ = Compile(Entry{Key: Key(old.Name), Revision: old.Revision, Stored: old.Stored()}, c)
+	}
 	d.From = max(from, old.From+1)
 	if !d.once {
 		d.TimingSince = d.From

@@ -24,6 +24,7 @@ func (c *Control) followBucket(ctx context.Context) {
 }
 
 func (c *Control) takeEntry(ctx context.Context, m stream.Message) error {
+	heard := c.Monitor.Now()
 	e, err := c.Streams.Decode(m)
 	var defs []*catalog.Def
 	if err == nil && !c.outdated(ctx, e) {
@@ -41,7 +42,7 @@ func (c *Control) takeEntry(ctx context.Context, m stream.Message) error {
 	default:
 		c.ignoredEntry.Delete(e.Key)
 	}
-	c.Emitter.Define(defs, m.Seq)
+	c.Emitter.Define(defs, m.Seq, heard)
 	return nil
 }
 

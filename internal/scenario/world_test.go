@@ -83,7 +83,7 @@ func (w *world) load(checkpoint []byte, from int, settled uint64) *replica {
 		Backlog: r.recovery.Backlog, Finished: func(d *catalog.Def) { r.finished = append(r.finished, d) },
 	})
 	for _, e := range w.bucket {
-		r.define(w.t, e)
+		r.define(w.t, e, w.now)
 	}
 	rows, err := progress.DecodeRows(checkpoint)
 	if err != nil {
@@ -97,13 +97,13 @@ func (w *world) load(checkpoint []byte, from int, settled uint64) *replica {
 	return r
 }
 
-func (r *replica) define(t *testing.T, e catalog.Entry) {
+func (r *replica) define(t *testing.T, e catalog.Entry, now time.Time) {
 	defs, err := r.rules.Catalog.Apply(e)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, d := range defs {
-		r.shard.Define(d, e.Revision)
+		r.shard.Define(d, e.Revision, now.UnixMicro())
 	}
 }
 
@@ -222,7 +222,7 @@ func (w *world) apply(c control.Change, at catalog.Position) {
 	} else if next, changed, refusal := w.rules.Decide(c, head); changed {
 		next.Revision = uint64(len(w.bucket) + 1)
 		w.bucket = append(w.bucket, next)
-		w.define(w.t, next)
+		w.define(w.t, next, w.now)
 	} else {
 		err = refusal
 	}

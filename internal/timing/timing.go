@@ -81,6 +81,12 @@ func (t Timing) Between(start, end int64) Timing {
 	return t
 }
 
+// Within returns the timing with the bounds of another, which is not the zero Timing.
+func (t Timing) Within(other Timing) Timing {
+	t.bounds = other.bounds
+	return t
+}
+
 // Location returns the timing's zone.
 func (t Timing) Location() *time.Location {
 	if t.rule == nil {
