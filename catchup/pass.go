@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/belfry/belfry/emitter"
 	"github.com/belfry/belfry/internal/catalog"
@@ -16,51 +19,79 @@ const spansAtOnce = 200
 // ranked is a gap with its place in the pass.
 type ranked struct {
 	gap         *emitter.Gap
-	next        int64
+	name        string
 	withinLimit bool
 }
 
 // rank orders gaps by their next occurrence, since a schedule fires again only
 // once its gap is on record. The limit goes to those at the far end.
 func rank(gaps []emitter.Gap, limit int) (byShard [catalog.Shards][]ranked) {
+	slices.SortFunc(gaps, func(a, b emitter.Gap) int { return cmp.Compare(a.Next, b.Next) })
 	all := make([]ranked, len(gaps))
-	for i := range gaps {
-		all[i] = ranked{gap: &gaps[i], next: nextDue(gaps[i].Def, gaps[i].Noticed)}
-	}
-	slices.SortFunc(all, func(a, b ranked) int { return cmp.Compare(a.next, b.next) })
-	for i := len(all) - 1; i >= 0 && limit > 0; i-- {
-		if g := all[i].gap; limited(g.Def) && refuseLatest(g.Def, g.Began, all[i].next, g.Noticed) == "" {
-			all[i].withinLimit = true
+	for i := len(gaps) - 1; i >= 0; i-- {
+		g := &gaps[i]
+		all[i] = ranked{g, g.Def.Name, limit > 0 && limited(g.Def) && refuseLatest(g.Def, g.Began, g.Next, g.Noticed) == ""}
+		if all[i].withinLimit {
 			limit--
 		}
 	}
 	for _, r := range all {
-		shard := catalog.ShardOf(r.gap.Def.Name)
+		shard := catalog.ShardOf(r.name)
 		byShard[shard] = append(byShard[shard], r)
 	}
+	// NATS's index of subjects takes names in faster when they come in order.
+	var sorting sync.WaitGroup
+	for _, list := range byShard {
+		sorting.Go(func() {
+			slices.SortFunc(list, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.gap.Next, b.gap.Next), cmp.Compare(a.name, b.name)) })
+		})
+	}
+	sorting.Wait()
 	return byShard
 }
 
 // Pass puts on record the gaps that one interruption left. Those of a shard
 // that is lost meanwhile are found again by whoever takes it.
 func (r *Recovery) Pass(ctx context.Context, gaps []emitter.Gap) {
-	byShard := rank(gaps, r.cfg.Limit)
-	for left := true; left; {
-		left = false
-		for shard, waiting := range byShard {
-			if len(waiting) == 0 {
-				continue
-			}
-			err := r.cfg.Shards.Do(ctx, shard, func(s *emitter.Shard, now int64) {
-				for len(waiting) > 0 && len(s.Batch.Messages) < spansAtOnce && !s.Batch.Full() {
-					next := waiting[0]
-					s.Recover(*next.gap, now, func(t *progress.Turn) { record(t, *next.gap, next.withinLimit) })
-					waiting = waiting[1:]
-				}
-			})
-			if byShard[shard], left = waiting, true; err != nil {
-				byShard[shard] = nil
-			}
+	// Those that are due again soon take none of the limit, and need not wait for a million to be ranked.
+	pressing := 0
+	for i, g := range gaps {
+		if g.Next <= g.Noticed+soon {
+			gaps[i], gaps[pressing] = gaps[pressing], g
+			pressing++
 		}
 	}
+	r.recordAll(ctx, rank(gaps[:pressing], 0))
+	r.recordAll(ctx, rank(gaps[pressing:], r.cfg.Limit))
+}
+
+// recordAll goes round the shards, so that each gets through its gaps in step with the others.
+func (r *Recovery) recordAll(ctx context.Context, byShard [catalog.Shards][]ranked) {
+	for left := true; left; {
+		var round errgroup.Group
+		round.SetLimit(max(r.cfg.ShardsAtOnce, 1))
+		left = false
+		for shard, waiting := range byShard {
+			if len(waiting) > 0 {
+				left = true
+				round.Go(func() error { byShard[shard] = r.recordSome(ctx, shard, waiting); return nil })
+			}
+		}
+		_ = round.Wait() // none fails
+	}
+}
+
+// recordSome returns the gaps that are left to record.
+func (r *Recovery) recordSome(ctx context.Context, shard int, waiting []ranked) []ranked {
+	err := r.cfg.Shards.Do(ctx, shard, func(s *emitter.Shard, now int64) {
+		for len(waiting) > 0 && len(s.Batch.Messages) < spansAtOnce && !s.Batch.Full() {
+			next := waiting[0]
+			s.Recover(*next.gap, now, func(t *progress.Turn) { record(t, *next.gap, next.withinLimit) })
+			waiting = waiting[1:]
+		}
+	})
+	if err != nil {
+		return nil
+	}
+	return waiting
 }

@@ -42,7 +42,7 @@ func plan(d *catalog.Def, span progress.Span, noticed int64, withinLimit bool) (
 	case d.Options.Policy == schemas.PolicyAll:
 		return planAll(d, span, noticed)
 	}
-	if reason := refuseLatest(d, span.First.Began, nextDue(d, noticed), noticed); reason != "" {
+	if reason := refuseLatest(d, span.First.Began, d.NextDue(noticed), noticed); reason != "" {
 		return nil, reason
 	}
 	if !withinLimit && limited(d) {
@@ -99,12 +99,4 @@ func tooOld(d *catalog.Def, began, now int64) bool {
 func limited(d *catalog.Def) bool {
 	_, once := d.Timing.Once()
 	return d.Options.Policy == schemas.PolicyLatest && !once
-}
-
-// nextDue returns when d is first due after an instant, or catalog.Never.
-func nextDue(d *catalog.Def, after int64) int64 {
-	if next, ok := d.Timing.Next((after - d.Jitter()) / 1e6); ok {
-		return next.At*1e6 + d.Jitter()
-	}
-	return catalog.Never
 }

@@ -29,6 +29,8 @@ type Config struct {
 	Rate, Limit int
 	// Grace is how far a planned catch-up may age past catch_up_max_age in the lane.
 	Grace int64
+	// ShardsAtOnce is how many may have missed records on their way. With fewer than two, their order is fixed.
+	ShardsAtOnce int
 }
 
 // Recovery records gaps and runs the catch-up lane.

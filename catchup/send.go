@@ -40,7 +40,7 @@ func drop(d *catalog.Def, plan progress.Plan, now, grace int64) schemas.Reason {
 	case plan.Policy == "":
 		return ""
 	case plan.Policy == schemas.PolicyLatest:
-		return overtaken(d, plan.Noticed, nextDue(d, plan.Noticed), now)
+		return overtaken(d, plan.Noticed, d.NextDue(plan.Noticed), now)
 	case d.TimingSince > plan.Noticed:
 		return schemas.ReasonEdited
 	case d.Options.Policy == schemas.PolicyNone:

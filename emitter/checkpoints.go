@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	// restate is the longest between two checkpoints of a shard in Redis.
+	// restate is the longest between two checkpoints of a shard in Redis, bursts aside.
 	restate = 5 * time.Second
+	// longBurst is how long checkpoints wait for a burst to end.
+	longBurst = 2 * restate
 	// restPerRow spaces large checkpoints out, so that schedules which fire
 	// every second are not also written every second.
 	restPerRow = time.Millisecond
@@ -31,7 +33,7 @@ const (
 // burst, so that it is never on the way to a publish.
 func (e *Emitter) saveCheckpoints(ctx context.Context) {
 	for tick := 0; loop.Sleep(ctx, loop.Beat(time.Second)); tick++ {
-		for waited := time.Now(); e.Busy() && time.Since(waited) < restate && loop.Sleep(ctx, 20*time.Millisecond); {
+		for waited := time.Now(); e.Busy() && time.Since(waited) < longBurst && loop.Sleep(ctx, 20*time.Millisecond); {
 		}
 		var err error
 		for _, w := range e.workers {
@@ -92,7 +94,7 @@ func (w *worker) save(ctx context.Context) error {
 			return
 		}
 		period := restate.Microseconds()
-		cp.Header = w.header((w.cfg.Monitor.Now()/period + 3) * period)
+		cp.Header = w.header((w.cfg.Monitor.Now()/period+2)*period + longBurst.Microseconds())
 		cp.Rows, last, w.saved = w.shard.Changes(), w.saved, progress.Header{}
 		if cp.Partial = last.Term != 0; !cp.Partial {
 			cp.Rows = w.shard.Rows()

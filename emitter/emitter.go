@@ -140,6 +140,14 @@ func (e *Emitter) Busy() bool {
 	return false
 }
 
+// Unsettled counts the schedules that have an old revision or a gap to settle.
+func (e *Emitter) Unsettled() (n int) {
+	for _, w := range e.workers {
+		n += int(w.unsettled.Load()) + w.defs.Len()
+	}
+	return n
+}
+
 // Status returns the shards that are being fired, and their counts.
 func (e *Emitter) Status() (shards []int, sum Tally) {
 	shards = []int{}

@@ -13,8 +13,8 @@ type Gap struct {
 	// Def is the latest revision, and Began that occurrence's instant.
 	Def   *catalog.Def
 	Began int64
-	// Noticed is when Belfry came back to it.
-	Noticed int64
+	// Noticed is when Belfry came back to it, and Next when it is first due after that.
+	Noticed, Next int64
 	// Blind is the instant up to which occurrences may have fired after all,
 	// because the stream has lost the records that would tell.
 	Blind int64
@@ -66,6 +66,7 @@ func (s *Shard) judge(e *entry, due progress.Due, now int64) {
 		missed = e.wake == cameLate && due.Time() < now-s.rules.Grace
 	}
 	if missed {
+		g.Next = e.def.NextDue(now)
 		e.held, s.gaps = true, append(s.gaps, g)
 		s.held++
 	}

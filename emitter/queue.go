@@ -62,9 +62,16 @@ func (q *queue) crowded(by int64) bool {
 // and goes out by name, which NATS's index of subjects takes in faster.
 func (q *queue) lineUp() {
 	at := q.wake()
-	if len(q.lined) > 0 || !q.crowded(at) {
+	if len(q.heap) < crowd || q.heap[crowd-1].wake > at {
 		return
 	}
+	// What is lined up already is lined up again with the rest, or after it.
+	for _, e := range q.lined {
+		if e != nil {
+			q.add(e)
+		}
+	}
+	q.lined = nil
 	type named struct {
 		name  string
 		entry *entry

@@ -87,6 +87,17 @@ type past struct {
 	replaced []uint64
 }
 
+// newPast makes room for the usual one old revision in a single allocation.
+func newPast(d *catalog.Def) *past {
+	p := &struct {
+		past
+		defs [2]*catalog.Def
+		seqs [1]uint64
+	}{defs: [2]*catalog.Def{d}}
+	p.line, p.replaced = p.defs[:1], p.seqs[:0]
+	return &p.past
+}
+
 // Tally counts what a shard has yet to finish.
 type Tally struct{ Backlog, OpenRuns int }
 
@@ -122,9 +133,10 @@ func (s *Shard) Define(d *catalog.Def, seq uint64, heard int64) {
 	e := s.entries[d.Name]
 	if e == nil {
 		e = &entry{def: d}
+		s.entries[d.Name] = e
 	} else {
 		if e.past == nil {
-			e.past = &past{line: progress.Timeline{e.def}}
+			e.past = newPast(e.def)
 			s.revised[e] = struct{}{}
 			delete(s.gone, e)
 		}
@@ -136,7 +148,6 @@ func (s *Shard) Define(d *catalog.Def, seq uint64, heard int64) {
 		}
 		e.def = d
 	}
-	s.entries[d.Name] = e
 	if s.loaded {
 		if s.markStale(e); d.From < heard-s.rules.Grace && (e.wake == 0 || d.From < e.wake) {
 			e.wake = cameLate

@@ -57,6 +57,7 @@ type worker struct {
 	epoch             atomic.Int64 // the clock's, when the takeover began
 	due               atomic.Int64
 	backlog, openRuns atomic.Int64
+	unsettled         atomic.Int64
 	settled           atomic.Uint64
 	failures          atomic.Int64 // of publishing, in a row
 
@@ -133,6 +134,7 @@ func (w *worker) run(ctx context.Context) {
 func (w *worker) pass(ctx context.Context) time.Duration {
 	s, clock := w.shard, w.cfg.Monitor
 	w.define(chunk)
+	w.unsettled.Store(int64(s.held + len(s.revised)))
 	if !w.is(firing) {
 		s.Forget(w.settled.Load())
 		return restUnless(w.defs.Len() > 0, loop.Beat(time.Second))
@@ -154,7 +156,7 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 	if w.due.Store(s.Wake()); w.burstAt/1e6 == clock.Now()/1e6 && w.Busy() {
 		return 5 * time.Millisecond
 	}
-	unfinished := s.Requeue(clock.Now(), chunk)
+	unfinished := s.Requeue(clock.Now(), chunk) || w.defs.Len() > 0
 	w.due.Store(s.Wake())
 	if ahead := s.Wake() - clock.Now(); !unfinished && ahead < lineUpAhead.Microseconds() && ahead > 5*lastStretch.Microseconds() {
 		s.queue.lineUp()
@@ -170,7 +172,7 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 	if rest > 2*lastStretch {
 		rest = min(rest-lastStretch, loop.Beat(time.Second))
 	}
-	return restUnless(unfinished || w.defs.Len()+w.results.Len() > 0, rest)
+	return restUnless(unfinished || w.results.Len() > 0, rest)
 }
 
 func restUnless(busy bool, d time.Duration) time.Duration {

@@ -76,8 +76,15 @@ func (b *belfry) ask(ctx context.Context, verb schemas.Verb, dues []time.Time) e
 		page, err := b.api.ListPage(ctx, "", schemas.ListRequest{})
 		return check(len(page.Schedules) >= min(b.users, schemas.DefaultLimit), page, err)
 	case schemas.VerbHistory:
-		page, err := b.api.HistoryPage(ctx, name, schemas.Page{})
-		return check(len(page.Entries) >= len(dues), page, err)
+		// A slow page ends early, with a cursor, so the time is that of all the entries.
+		var entries []schemas.Entry
+		for entry, err := range b.api.History(ctx, name, schemas.Page{}) {
+			if err != nil {
+				return err
+			}
+			entries = append(entries, entry)
+		}
+		return check(len(entries) >= len(dues), entries, nil)
 	case schemas.VerbExplain:
 		reply, err := b.api.Explain(ctx, name, schemas.ExplainRequest{At: dues[b.s.rand.IntN(len(dues))].Format(time.RFC3339)})
 		return check(reply.Outcome == schemas.OutcomeFired, reply, err)

@@ -132,11 +132,16 @@ func (d *Def) Payload() json.RawMessage {
 // Jitter is how long after an occurrence it is due, in microseconds.
 func (d *Def) Jitter() int64 { return d.Options.Jitter.Microseconds() }
 
-// Ended reports whether no occurrence is due after that instant.
-func (d *Def) Ended(at int64) bool {
-	_, more := d.Timing.Next((at - d.Jitter()) / 1e6)
-	return !more && d.Broken == nil
+// NextDue returns when d is first due after an instant, or Never.
+func (d *Def) NextDue(after int64) int64 {
+	if next, ok := d.Timing.Next((after - d.Jitter()) / 1e6); ok {
+		return next.At*1e6 + d.Jitter()
+	}
+	return Never
 }
+
+// Ended reports whether no occurrence is due after that instant.
+func (d *Def) Ended(at int64) bool { return d.NextDue(at) == Never && d.Broken == nil }
 
 // State says whether d fires at that instant.
 func (d *Def) State(at int64) schemas.State {

@@ -56,12 +56,12 @@ func (c *Control) outdated(ctx context.Context, e catalog.Entry) bool {
 	if users, _ := c.Catalog.Users(e.Key, 0); users == 0 {
 		return false
 	}
-	m, err := c.Streams.LastEntry(ctx, e.Key)
-	if err != nil || m.Seq <= e.Revision || m.Seq > c.Emitter.Settled() {
+	m, err := c.Streams.EntryAfter(ctx, e)
+	if err != nil || m.Seq == 0 || m.Seq > c.Emitter.Settled() {
 		return false
 	}
-	last, err := c.Streams.Decode(m)
-	return err == nil && !last.Deleted
+	next, err := c.Streams.Decode(m)
+	return err == nil && !next.Deleted
 }
 
 // Ignored returns the revision, written by hand, that hides a key's real one.

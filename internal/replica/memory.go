@@ -17,41 +17,43 @@ const (
 	leastPercent  = 20
 	// bytesPerSchedule is about the heap that a plain one comes to need, with its headroom.
 	bytesPerSchedule = 420
-	// quickPace is how often the percentage is set while the heap may be growing fast.
-	quickPace = 100 * time.Millisecond
+	// bytesToSettle is the room that a schedule gets for a recovery or an edit.
+	bytesToSettle = 600
 )
 
 // paceCollector keeps the garbage collector to that headroom, unless GOGC is
 // set. Nearly all of a large heap is schedules that stay, and Go's default of
-// letting it double would double the memory that they need. While the bucket is
-// being read, garbage may use the room of the schedules that are yet to come.
+// letting it double would double the memory that they need.
 func (r *replica) paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live, percent := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
-	for pause := time.Duration(0); loop.Sleep(ctx, pause); {
+	live, percent, most := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0, 0
+	for ok := true; ok; ok = loop.Sleep(ctx, loop.Beat(250*time.Millisecond)) {
 		var awaited uint64
-		switch s := r.session.Load(); {
-		case s == nil:
-			pause = quickPace
-		case !s.control.Loaded():
-			pause, awaited = quickPace, s.awaited
-		default:
-			pause = loop.Beat(time.Second)
+		var unsettled int
+		if s := r.session.Load(); s != nil {
+			if unsettled = s.emitter.Unsettled(); !s.control.Loaded() {
+				awaited = s.awaited
+			}
+		}
+		// The room stays until most of the work is done.
+		if most = max(most, unsettled); unsettled < most/20 {
+			most = unsettled
 		}
 		metrics.Read(live)
-		if next := collectorPercent(live[0].Value.Uint64(), awaited); next != percent {
+		if next := collectorPercent(live[0].Value.Uint64(), awaited, uint64(most)); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
 	}
 }
 
-// collectorPercent is by how much a live heap may grow before it is collected,
-// while that many schedules in all are being loaded.
-func collectorPercent(live, awaited uint64) int {
+// collectorPercent is by how much a live heap may grow before it is collected.
+// While awaited schedules are being loaded, garbage may use the room of those
+// yet to come. While many are being settled, time counts for more than memory.
+func collectorPercent(live, awaited, settling uint64) int {
 	live = max(live, leastHeadroom/4)
-	goal := max(live+leastHeadroom, awaited*bytesPerSchedule)
+	goal := max(live+leastHeadroom, live+settling*bytesToSettle, awaited*bytesPerSchedule)
 	return max(leastPercent, int(100*(goal-live)/live))
 }

@@ -107,7 +107,9 @@ func (r *replica) wire(ctx context.Context, streams *stream.Streams, alone bool,
 		Gaps: func(gaps []emitter.Gap) { s.recovery.Gaps(gaps) }, Stored: r.metrics.Stored,
 	})
 	s.control.Emitter = s.emitter
-	s.recovery = catchup.New(catchup.Config{Shards: s.emitter, Now: r.clock.Now, Rate: r.CatchupRate, Limit: r.CatchupLimit, Grace: grace})
+	s.recovery = catchup.New(catchup.Config{
+		Shards: s.emitter, Now: r.clock.Now, Rate: r.CatchupRate, Limit: r.CatchupLimit, Grace: grace, ShardsAtOnce: 4,
+	})
 	return s
 }
 

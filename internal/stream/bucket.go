@@ -58,6 +58,11 @@ func (s *Streams) LastEntry(ctx context.Context, key catalog.Key) (Message, erro
 	return s.Bucket.Last(ctx, s.keyPrefix+string(key))
 }
 
+// EntryAfter returns the message of an entry's key that follows it, or one with Seq 0.
+func (s *Streams) EntryAfter(ctx context.Context, e catalog.Entry) (Message, error) {
+	return s.Bucket.get(ctx, getRequest{Next: s.keyPrefix + string(e.Key), Seq: e.Revision + 1})
+}
+
 // Revisions returns the revisions of a key that the bucket still has, oldest
 // first, without any that were written by hand.
 func (s *Streams) Revisions(ctx context.Context, key catalog.Key) ([]catalog.Entry, error) {
