@@ -206,10 +206,21 @@ func TestRuns(t *testing.T) {
 	one, two := upTo(15), upTo(25)
 	const ok, failed, timeout = schemas.RunOK, schemas.RunFailed, schemas.ReasonTimeout
 	first := attempt(10, 1, 10)
+	unfollowed := event(schemas.TopicSkipped, 12, schemas.Skipped{ScheduledFor: at(10), Reason: schemas.ReasonEdited})
+	deleted := func(sent float64) func(*Ledger, *Schedule) {
+		return func(l *Ledger, s *Schedule) {
+			one(l, s)
+			s.Run.Overlap = schemas.OverlapAllow
+			change(sent, sent+0.1, State{})(l, s)
+		}
+	}
 	runRows(t, []row{
 		{"one after another", two, []Event{first, result(10, 1, 11, ok), attempt(20, 1, 20), result(20, 1, 21, ok)}, ""},
 		{"overlap skipped", two, []Event{first, skipped(20, false), result(10, 1, 21, ok)}, ""},
 		{"skipped with none open", two, []Event{first, result(10, 1, 11, ok), skipped(20, false)}, WrongRecord},
+		{"deleted before it was picked up", deleted(11), []Event{unfollowed}, ""},
+		{"skipped before its deletion", deleted(13), []Event{unfollowed}, WrongRecord},
+		{"skipped as edited, and never deleted", one, []Event{unfollowed}, WrongRecord},
 		{"replaced", two, []Event{first, cancel(10, 1, 20, schemas.ReasonReplaced), attempt(20, 1, 20), result(20, 1, 21, ok)}, ""},
 		{"two open", two, []Event{first, attempt(20, 1, 20), result(10, 1, 21, ok), result(20, 1, 21, ok)}, TooManyOpen},
 		{"retried", one, []Event{first, result(10, 1, 11, failed), attempt(10, 2, 12), result(10, 2, 13, failed)}, ""},

@@ -6,6 +6,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"time"
 
@@ -104,6 +105,11 @@ func (h History) governing(t int64) func(func(State) bool) {
 func (h History) deleted(life int) bool {
 	last := h.Last()
 	return !last.Exists || last.Life != life
+}
+
+// deletedBetween reports whether a deletion may have been saved between two instants.
+func (h History) deletedBetween(from, to time.Time) bool {
+	return slices.ContainsFunc(h, func(c Change) bool { return !c.Exists && !c.Acked.Before(from) && !c.Sent.After(to) })
 }
 
 // Run is the settings of tracked runs.

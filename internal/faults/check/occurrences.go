@@ -85,7 +85,7 @@ func (a *account) skipped(e Event, s *schemas.Skipped) {
 		return
 	}
 	a.tally(&a.c.report.Skipped, at, 1)
-	if a.settle(e, Span{at, at}) && !a.maySkip(s) {
+	if a.settle(e, Span{at, at}) && !a.maySkip(s, e.Stored) {
 		a.fail(WrongRecord, at, "nothing stood in the way of %s", e.Body)
 	}
 }

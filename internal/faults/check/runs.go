@@ -144,8 +144,13 @@ func (a *account) cancel(e Event, c *schemas.Cancel) {
 }
 
 // maySkip reports whether anything could have made Belfry withhold a live trigger.
-func (a *account) maySkip(s *schemas.Skipped) bool {
-	if a.Run == nil || a.Run.Overlap == schemas.OverlapAllow {
+func (a *account) maySkip(s *schemas.Skipped, stored time.Time) bool {
+	switch {
+	case a.Run == nil:
+		return false
+	case s.Reason == schemas.ReasonEdited:
+		return a.Changes.deletedBetween(s.ScheduledFor, stored)
+	case a.Run.Overlap == schemas.OverlapAllow:
 		return false
 	}
 	return s.Reason != schemas.ReasonOverlap || a.open(func(int) bool { return true }) > 0 || s.ScheduledFor.Sub(a.lastClosed) < unread
