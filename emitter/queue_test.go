@@ -1,12 +1,37 @@
 package emitter
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/belfry/belfry/internal/catalog"
 )
+
+func TestACrowdComesBackInTheOrderInWhichItLeft(t *testing.T) {
+	var q queue
+	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(4 * crowd) {
+		q.add(&entry{def: &catalog.Def{Name: strconv.Itoa(i)}, wake: 1})
+	}
+	q.lineUp()
+	for second := int64(1); second <= 3; second++ {
+		var fired []*entry
+		for q.wake() == second {
+			fired = append(fired, q.first())
+			q.remove(q.first())
+		}
+		if len(fired) != 4*crowd || !slices.IsSortedFunc(fired, func(a, b *entry) int { return cmp.Compare(a.def.Name, b.def.Name) }) {
+			t.Fatalf("second %d: %d left the queue, or not by name", second, len(fired))
+		}
+		q.add(&entry{def: &catalog.Def{Name: "another"}, wake: 100})
+		for _, e := range fired {
+			e.wake++
+			q.add(e)
+		}
+	}
+}
 
 func TestTheQueueAgreesWithASearch(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
@@ -28,7 +53,7 @@ func TestTheQueueAgreesWithASearch(t *testing.T) {
 		}
 		if r.IntN(50) == 0 {
 			q.lineUp()
-			lined += len(q.lined)
+			lined += q.line.count / crowd
 		}
 		if step%10 != 0 {
 			continue

@@ -76,7 +76,7 @@ type worker struct {
 	// saved and copied are the last checkpoints in Redis and in NATS.
 	saved, copied progress.Header
 	copiedAt      time.Time
-	// burstAt is when it last fired part of a crowd.
+	// burstAt is when the last crowd that it fired was due.
 	burstAt int64
 }
 
@@ -142,7 +142,7 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 	if now := clock.Now(); s.Due(now) || w.results.Len() > 0 {
 		if s.queue.crowded(now) {
 			// The shard is free for the API while it waits its turn. step looks at it afresh.
-			w.burstAt = now
+			w.burstAt = s.Wake()
 			w.unlock()
 			w.crowds <- struct{}{}
 			defer func() { <-w.crowds }()
