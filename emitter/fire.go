@@ -7,7 +7,7 @@ import (
 	"github.com/belfry/belfry/schemas"
 )
 
-// askAgain is how soon a time-out that waits for results is looked at again.
+// askAgain is how soon a time-out or a retry that waits for results is looked at again.
 const askAgain = 20_000
 
 // before is an entry's state at the start of the batch.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/runs"
+	"github.com/belfry/belfry/schemas"
 )
 
 // perSecond returns a shard of n schedules that fire every second after now.
@@ -87,6 +89,39 @@ func TestAnEditIsMissedOnlyIfItWasHeardOfAfterTheGrace(t *testing.T) {
 		s.Requeue(now, math.MaxInt)
 		if missed := len(s.TakeGaps()) == 1; missed != c.missed || s.Due(now) == c.missed {
 			t.Errorf("%s, heard of after %s: missed is %t and due is %t", c.name, c.heard, missed, s.Due(now))
+		}
+	}
+}
+
+func TestARetryWaitsForTheResultsBeforeIt(t *testing.T) {
+	for _, lateOK := range []bool{false, true} {
+		saved := time.Unix(1.8e9, 1000)
+		s := perSecond(t, 0, saved)
+		d, err := catalog.Compile(catalog.Entry{Key: "job", Stored: catalog.Stored{
+			Schedule: []byte(`{"every":"1d","run":{"timeout":"2s","max_retries":1,"retry_backoff":"1s"}}`), SavedAt: saved,
+		}}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Define(d, 1, saved.UnixMicro())
+		s.Requeue(saved.UnixMicro(), math.MaxInt)
+		burst(s)
+		id := s.Peek("job").More.Runs[0].ID
+		s.Heard = s.Wake()
+		burst(s) // the time-out
+
+		retryAt := s.Wake()
+		if sent := burst(s); sent != 0 || !s.Deaf {
+			t.Fatalf("%d records before the results were read", sent)
+		}
+		if lateOK {
+			s.Report(runs.Report{Name: "job", ID: id, Result: schemas.Result{Attempt: 1, Status: schemas.RunOK}}, retryAt)
+			s.Commit()
+			s.Requeue(retryAt, math.MaxInt)
+		}
+		s.Heard = retryAt
+		if s.Fire(retryAt + askAgain); (len(s.Batch.Messages) == 0) != lateOK {
+			t.Errorf("with a late ok %t, it sends %q", lateOK, s.Batch.Messages)
 		}
 	}
 }

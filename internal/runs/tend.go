@@ -14,7 +14,8 @@ import (
 
 // Tend carries out a pause that cancels, declares time-outs, sends retries and
 // starts queued triggers. heard is the instant up to which every result has
-// been read: no later deadline counts as passed.
+// been read. No later deadline counts as passed, and no later retry as due,
+// since an ok may have come just before.
 func Tend(t *progress.Turn, heard int64) {
 	if t.Def.CancelledAt > t.Extra().Stopped {
 		stop(t)
@@ -24,11 +25,9 @@ func Tend(t *progress.Turn, heard int64) {
 	}
 	for _, run := range slices.Clone(t.More.Runs) {
 		switch {
-		case run.Until > t.Now:
+		case run.Until > min(t.Now, heard):
 		case !run.Waiting:
-			if run.Until <= heard {
-				t.Cancel(run, schemas.ReasonTimeout, retryAt(t, run))
-			}
+			t.Cancel(run, schemas.ReasonTimeout, retryAt(t, run))
 		case mayRetry(t, run):
 			t.Fire(t.Def, run.Order, progress.Attempt{Number: run.Attempt + 1, Max: run.MaxAttempts, Timeout: t.Def.Options.Run.Timeout})
 		default: // an edit took the retry away
@@ -50,8 +49,8 @@ func stop(t *progress.Turn) {
 	t.Note(progress.ID{Created: t.Def.Created, Origin: progress.FromManual, Tag: t.Def.CancelledAt}, progress.Note{Op: progress.OpStopped})
 }
 
-// Wake returns when Tend next has something to do, and the earliest deadline
-// among that. Either may be catalog.Never.
+// Wake returns when Tend next has something to do: what waits for results to
+// be read, which is time-outs and retries, and the rest. Either may be catalog.Never.
 func Wake(t *progress.Turn) (other, deadline int64) {
 	other, deadline = catalog.Never, catalog.Never
 	if _, ready := nextQueued(t); ready || t.Def.CancelledAt > t.Extra().Stopped {
@@ -60,11 +59,7 @@ func Wake(t *progress.Turn) (other, deadline int64) {
 		other = t.Def.PausedUntil
 	}
 	for _, run := range t.Extra().Runs {
-		if run.Waiting {
-			other = min(other, run.Until)
-		} else {
-			deadline = min(deadline, run.Until)
-		}
+		deadline = min(deadline, run.Until)
 	}
 	return other, deadline
 }
