@@ -23,11 +23,6 @@ const (
 	onTime = 0.025
 )
 
-type replica struct {
-	*rig.Belfry
-	pprof string
-}
-
 // belfry is `belfry serve` with default settings, and a client of it.
 type belfry struct {
 	*site
@@ -46,19 +41,19 @@ func (s *session) newBelfry(ctx context.Context, label string, nodes, replicas i
 		return nil, err
 	}
 	for i := range replicas {
-		port, err := rig.FreePort()
-		if err != nil {
-			return nil, err
-		}
 		var cfg rig.BelfryConfig
-		if s.Profiles != "" {
+		if s.Profiles != "" && i == 0 {
+			port, err := at.profilerPort("belfry")
+			if err != nil {
+				return nil, err
+			}
 			cfg.Env = []string{"BELFRY_PPROF_ADDR=" + rig.Addr(port)}
 		}
 		process, err := rig.StartServe(filepath.Join(at.dir, strconv.Itoa(i)), at.nats.URL(), at.redis.URL(), cfg)
 		if err != nil {
 			return nil, err
 		}
-		at.replicas = append(at.replicas, &replica{process, "http://" + rig.Addr(port) + "/debug/pprof/"})
+		at.replicas = append(at.replicas, process)
 	}
 	b := &belfry{site: at, s: s}
 	if b.api, err = client.New(at.nc); err != nil {
@@ -74,7 +69,7 @@ func (s *session) newBelfry(ctx context.Context, label string, nodes, replicas i
 }
 
 // process is the first replica, which in most cases is the only one.
-func (b *belfry) process() *replica { return b.replicas[0] }
+func (b *belfry) process() *rig.Belfry { return b.replicas[0] }
 
 // await polls status until it is attended and ready.
 func (b *belfry) await(ctx context.Context, what string, ready func(schemas.Status) bool) error {

@@ -60,7 +60,7 @@ func (at *site) cpu() (used cpu, err error) {
 }
 
 // meter runs the measured part of a case. It logs the CPU time that each site
-// used meanwhile, and saves profiles of Belfry if they were asked for.
+// used meanwhile, and saves profiles of Belfry and NATS if they were asked for.
 func (s *session) meter(ctx context.Context, what string, part func() error, sites ...*site) (err error) {
 	before := make([]cpu, len(sites))
 	for i, at := range sites {
@@ -75,10 +75,10 @@ func (s *session) meter(ctx context.Context, what string, part func() error, sit
 		err = errors.Join(err, profilers.Wait())
 	}()
 	for _, at := range sites {
-		if s.Profiles != "" && len(at.replicas) > 0 {
-			s.files++
-			name := notWord.ReplaceAllString(fmt.Sprint(s.current, " ", at.label, " ", what, " ", s.files), "-")
-			profilers.Go(func() error { return at.replicas[0].profile(ctx, filepath.Join(s.Profiles, name)) })
+		s.files++
+		name := notWord.ReplaceAllString(fmt.Sprint(s.current, " ", at.label, " ", what, " ", s.files), "-")
+		for program, addr := range at.pprof {
+			profilers.Go(func() error { return profile(ctx, addr, filepath.Join(s.Profiles, program+"-"+name)) })
 		}
 	}
 	began := time.Now()
@@ -100,11 +100,18 @@ func (s *session) meter(ctx context.Context, what string, part func() error, sit
 	return nil
 }
 
+// profilerPort chooses where a program of the site serves its profiles.
+func (at *site) profilerPort(program string) (int, error) {
+	port, err := rig.FreePort()
+	at.pprof[program] = rig.Addr(port)
+	return port, err
+}
+
 // profile saves CPU profiles until ctx ends, and then a heap profile.
-func (r *replica) profile(ctx context.Context, path string) error {
+func profile(ctx context.Context, addr, path string) error {
 	save := func(page, file string) error {
 		return rig.Until(func() error { // the process may be starting
-			data, err := rig.Get(r.pprof + page)
+			data, err := rig.Get("http://" + addr + "/debug/pprof/" + page)
 			if err != nil {
 				return err
 			}

@@ -35,7 +35,9 @@ type site struct {
 	js    jetstream.JetStream
 	// redis and replicas are Belfry's alone.
 	redis    *rig.Redis
-	replicas []*replica
+	replicas []*rig.Belfry
+	// pprof holds the profilers' addresses by program, if profiles were asked for.
+	pprof map[string]string
 	// due says which occurrence a message stands for, or zero if it names none.
 	due func(msg jetstream.Msg, stored time.Time) time.Time
 }
@@ -46,9 +48,17 @@ func (s *session) newSite(label string, nodes int) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := &site{label: label, dir: dir, due: dueInBody}
+	at := &site{label: label, dir: dir, due: dueInBody, pprof: map[string]string{}}
 	s.sites = append(s.sites, at)
-	if at.nats, err = rig.StartNATS(dir, rig.NATSConfig{Nodes: nodes}); err != nil {
+	cfg := rig.NATSConfig{Nodes: nodes}
+	if s.Profiles != "" && nodes == 1 {
+		port, err := at.profilerPort("nats")
+		if err != nil {
+			return nil, err
+		}
+		cfg.Config = fmt.Sprint("prof_port: ", port)
+	}
+	if at.nats, err = rig.StartNATS(dir, cfg); err != nil {
 		return nil, err
 	}
 	if at.nc, err = rig.Dial(at.nats.URL()); err != nil {
