@@ -14,7 +14,7 @@ type Catalog struct {
 	mu        sync.RWMutex
 	schedules *btree.BTreeG[*Def]
 	shared    map[Key]*Shared
-	users     map[Key]map[Key]struct{}
+	users     usage
 	deletions map[Key]Entry
 	revision  uint64
 }
@@ -24,7 +24,7 @@ func New() *Catalog {
 	return &Catalog{
 		schedules: btree.NewG(32, func(a, b *Def) bool { return a.Name < b.Name }),
 		shared:    map[Key]*Shared{},
-		users:     map[Key]map[Key]struct{}{},
+		users:     usage{},
 		deletions: map[Key]Entry{},
 	}
 }
@@ -58,11 +58,11 @@ func (c *Catalog) Apply(e Entry) ([]*Def, error) {
 		if e.Deleted {
 			return nil, nil
 		}
-		c.relink(e.Key, nil, d.Uses)
+		c.users.relink(e.Key, nil, d.Uses)
 		return []*Def{d}, nil
 	}
 	d.From = max(d.From, old.From+1)
-	c.relink(e.Key, old.Uses, d.Uses)
+	c.users.relink(e.Key, old.Uses, d.Uses)
 	return []*Def{d}, nil
 }
 
@@ -74,25 +74,17 @@ func (c *Catalog) note(e Entry) {
 	}
 }
 
-func (c *Catalog) relink(user Key, before, after []Key) {
-	for _, key := range before {
-		if delete(c.users[key], user); len(c.users[key]) == 0 {
-			delete(c.users, key)
-		}
-	}
-	for _, key := range after {
-		if c.users[key] == nil {
-			c.users[key] = map[Key]struct{}{}
-		}
-		c.users[key][user] = struct{}{}
-	}
-}
+// probes holds Defs to search by, which the tree would otherwise move to the heap.
+var probes = sync.Pool{New: func() any { return new(Def) }}
 
 // Schedule returns the named schedule, or nil.
 func (c *Catalog) Schedule(name string) *Def {
+	probe := probes.Get().(*Def)
+	defer probes.Put(probe)
+	probe.Name = name
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	d, _ := c.schedules.Get(&Def{Name: name})
+	d, _ := c.schedules.Get(probe)
 	return d
 }
 
@@ -138,26 +130,12 @@ func (c *Catalog) Entry(key Key) (Entry, bool) {
 	return Entry{}, false
 }
 
-// Users returns how many definitions name key, and up to n of them.
-func (c *Catalog) Users(key Key, n int) (count int, some []Key) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for user := range c.users[key] {
-		if len(some) == n {
-			break
-		}
-		some = append(some, user)
-	}
-	slices.Sort(some)
-	return len(c.users[key]), some
-}
-
 // Deletions returns the deletions up to that revision whose earlier revisions
 // are still in the bucket and are not in use.
 func (c *Catalog) Deletions(through uint64) []Entry {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return slices.DeleteFunc(slices.Collect(maps.Values(c.deletions)), func(e Entry) bool {
-		return e.Revision > through || len(c.users[e.Key]) > 0
+		return e.Revision > through || c.users.inUse(e.Key)
 	})
 }

@@ -97,9 +97,9 @@ func (c *Catalog) applyShared(e Entry) ([]*Def, error) {
 
 	c.mu.Lock()
 	c.note(e)
-	c.relink(e.Key, cmp.Or(c.shared[e.Key], &Shared{}).uses, s.uses)
+	c.users.relink(e.Key, cmp.Or(c.shared[e.Key], &Shared{}).uses, s.uses)
 	c.shared[e.Key] = s
-	if e.Deleted && len(c.users[e.Key]) == 0 {
+	if e.Deleted && !c.users.inUse(e.Key) {
 		delete(c.shared, e.Key)
 	}
 	c.mu.Unlock()

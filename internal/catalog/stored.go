@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/belfry/belfry/schemas"
 )
@@ -15,7 +16,9 @@ import (
 const Shards = 16
 
 // ShardOf returns the shard that a name falls in.
-func ShardOf(name string) int { return int(crc32.ChecksumIEEE([]byte(name)) % Shards) }
+func ShardOf(name string) int {
+	return int(crc32.ChecksumIEEE(unsafe.Slice(unsafe.StringData(name), len(name))) % Shards) // a conversion would allocate
+}
 
 // Kind is the sort of a definition. It is also the prefix of its key, and the
 // slash keeps such keys apart from names.
