@@ -4,22 +4,29 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
+	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/belfry/belfry/emitter"
 	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/progress"
 )
 
-// spansAtOnce is how many gaps hold up a shard's live triggers at a time.
-const spansAtOnce = 200
+const (
+	// spansAtOnce is how many gaps hold up a shard's live triggers at a time.
+	spansAtOnce = 200
+	// roundTakes is about how long that many of every shard take.
+	roundTakes = 30 * time.Millisecond
+)
 
 // ranked is a gap with its place in the pass.
 type ranked struct {
 	gap         *emitter.Gap
 	name        string
+	next        int64
 	withinLimit bool
 }
 
@@ -27,26 +34,23 @@ type ranked struct {
 // once its gap is on record. The limit goes to those at the far end.
 func rank(gaps []emitter.Gap, limit int) (byShard [catalog.Shards][]ranked) {
 	slices.SortFunc(gaps, func(a, b emitter.Gap) int { return cmp.Compare(a.Next, b.Next) })
-	all := make([]ranked, len(gaps))
-	for i := len(gaps) - 1; i >= 0; i-- {
+	for i := range slices.Backward(gaps) {
 		g := &gaps[i]
-		all[i] = ranked{g, g.Def.Name, limit > 0 && limited(g.Def) && refuseLatest(g.Def, g.Began, g.Next, g.Noticed) == ""}
-		if all[i].withinLimit {
+		r := ranked{g, g.Def.Name, g.Next, limit > 0 && limited(g.Def) && refuseLatest(g.Def, g.Began, g.Next, g.Noticed) == ""}
+		if r.withinLimit {
 			limit--
 		}
-	}
-	for _, r := range all {
 		shard := catalog.ShardOf(r.name)
+		if byShard[shard] == nil {
+			byShard[shard] = make([]ranked, 0, len(gaps)/(catalog.Shards-1))
+		}
 		byShard[shard] = append(byShard[shard], r)
 	}
 	// NATS's index of subjects takes names in faster when they come in order.
-	var sorting sync.WaitGroup
+	// One shard is sorted at a time, which leaves processors for live triggers.
 	for _, list := range byShard {
-		sorting.Go(func() {
-			slices.SortFunc(list, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.gap.Next, b.gap.Next), cmp.Compare(a.name, b.name)) })
-		})
+		slices.SortFunc(list, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.next, b.next), strings.Compare(a.name, b.name)) })
 	}
-	sorting.Wait()
 	return byShard
 }
 
@@ -68,6 +72,7 @@ func (r *Recovery) Pass(ctx context.Context, gaps []emitter.Gap) {
 // recordAll goes round the shards, so that each gets through its gaps in step with the others.
 func (r *Recovery) recordAll(ctx context.Context, byShard [catalog.Shards][]ranked) {
 	for left := true; left; {
+		loop.Sleep(ctx, loop.GiveWay(time.Now(), roundTakes))
 		var round errgroup.Group
 		round.SetLimit(max(r.cfg.ShardsAtOnce, 1))
 		left = false

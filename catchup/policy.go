@@ -22,27 +22,30 @@ const soon = int64(time.Minute / time.Microsecond)
 // record writes the oldest span of a gap. withinLimit says whether the pass has
 // room for its `latest` catch-up.
 func record(t *progress.Turn, g emitter.Gap, withinLimit bool) {
-	if span, ok := t.Line.Span(t.State, min(g.Blind, g.Noticed)); ok {
+	if span, ok := t.Span(min(g.Blind, g.Noticed)); ok {
 		t.Miss(span, g.Noticed, nil, schemas.ReasonHistoryLost)
 		return
 	}
-	span, _ := t.Line.Span(t.State, g.Noticed)
-	catchUps, reason := plan(t.Def, span, g.Noticed, withinLimit)
+	span, _ := t.Span(g.Noticed)
+	catchUps, reason := plan(t.Def, span, g, withinLimit)
 	t.Miss(span, g.Noticed, catchUps, reason)
 }
 
 // plan returns a span's catch-ups under the revision d, and why they are fewer
 // than its policy would send.
-func plan(d *catalog.Def, span progress.Span, noticed int64, withinLimit bool) ([]int64, schemas.Reason) {
+func plan(d *catalog.Def, span progress.Span, g emitter.Gap, withinLimit bool) ([]int64, schemas.Reason) {
 	switch first := span.First; {
 	case d.Created != first.Def.Created:
 		return nil, schemas.ReasonEdited
 	case d.Options.Policy == schemas.PolicyNone:
 		return nil, schemas.ReasonPolicy
 	case d.Options.Policy == schemas.PolicyAll:
-		return planAll(d, span, noticed)
+		return planAll(d, span, g.Noticed)
 	}
-	if reason := refuseLatest(d, span.First.Began, d.NextDue(noticed), noticed); reason != "" {
+	if d != g.Def {
+		g.Next = d.NextDue(g.Noticed)
+	}
+	if reason := refuseLatest(d, span.First.Began, g.Next, g.Noticed); reason != "" {
 		return nil, reason
 	}
 	if !withinLimit && limited(d) {

@@ -61,7 +61,7 @@ func ready(t *progress.Turn) int64 {
 	if !ok || !runs.HasPlace(t) {
 		return catalog.Never
 	}
-	if due, ok := t.Line.Next(t.State); ok && due.Time() <= t.Now {
+	if due, ok := t.Next(); ok && due.Time() <= t.Now {
 		return t.Now + 1
 	}
 	return max(opens*1e6, t.Now)

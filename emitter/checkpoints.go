@@ -21,6 +21,8 @@ const (
 	// restPerRow spaces large checkpoints out, so that schedules which fire
 	// every second are not also written every second.
 	restPerRow = time.Millisecond
+	// largeSave is about how long a checkpoint of a shard of a million takes.
+	largeSave = 100 * time.Millisecond
 	// copyEvery is how often a shard that has changed is copied to NATS.
 	copyEvery = 2 * time.Minute
 	// A fence is renewed once it is this old, or the stream is this far past
@@ -39,6 +41,7 @@ func (e *Emitter) saveCheckpoints(ctx context.Context) {
 		for _, w := range e.workers {
 			switch {
 			case w.is(loaded):
+				loop.Sleep(ctx, loop.GiveWay(time.Now(), largeSave))
 				if w.renewFence(ctx); err == nil && time.Now().UnixNano() >= w.restUntil.Load() {
 					err = w.save(ctx)
 				}
@@ -47,7 +50,7 @@ func (e *Emitter) saveCheckpoints(ctx context.Context) {
 			}
 		}
 		e.cfg.Monitor.Report(health.Checkpointing, err)
-		if w := e.workers[tick%catalog.Shards]; w.is(firing) && w.copyIsDue() {
+		if w := e.workers[tick%catalog.Shards]; w.is(firing) && w.copyIsDue() && loop.Sleep(ctx, loop.GiveWay(time.Now(), largeSave)) {
 			e.cfg.Monitor.Check(health.Copying, w.copy(ctx))
 		}
 	}

@@ -26,6 +26,9 @@ func (s *Shard) Wake() int64 { return s.queue.wake() }
 // Fire fills the batch with what is due, earliest first and one occurrence for
 // each schedule. When each is due again is worked out later, by Requeue.
 func (s *Shard) Fire(now int64) {
+	if line := &s.queue.line; line.wake() <= now {
+		s.warm(line.entries[line.head:])
+	}
 	for s.Due(now) && !s.Batch.Full() {
 		e := s.queue.first()
 		s.markStale(e)
@@ -34,7 +37,7 @@ func (s *Shard) Fire(now int64) {
 		if start, ok := s.startTrigger(t); ok {
 			runs.Admit(t, t.Def, start)
 		}
-		due, ok := t.Line.Next(t.State)
+		due, ok := t.Next()
 		switch {
 		case e.held || !ok || due.Time() > now:
 		case due.Def != t.Def && t.Def.From <= due.Time() && (t.Def.Deleted() || t.Def.Paused(due.Time())):
@@ -141,7 +144,10 @@ func (s *Shard) markDirty(e *entry) {
 // due, and reports whether any are left. No batch may be open.
 func (s *Shard) Requeue(now int64, n int) bool {
 	n = min(n, len(s.stale))
-	for _, e := range s.stale[:n] {
+	for i, e := range s.stale[:n] {
+		if i%warmAtOnce == 0 {
+			s.warm(s.stale[i:n])
+		}
 		e.stale = false
 		s.requeue(e, now)
 	}
@@ -153,7 +159,7 @@ func (s *Shard) Requeue(now int64, n int) bool {
 
 func (s *Shard) requeue(e *entry, now int64) {
 	if e.past != nil {
-		s.dropPast(e, e.past.line.Settled(&e.State))
+		s.dropPast(e, e.past.line.Settled(&e.State, &s.turn.Memo))
 	}
 	if e.past == nil && e.def.Deleted() {
 		s.release(e)
@@ -167,7 +173,7 @@ func (s *Shard) requeue(e *entry, now int64) {
 	if _, ok := s.startTrigger(t); ok {
 		wake = now
 	}
-	due, more := t.Line.Next(t.State)
+	due, more := t.Next()
 	if more && !e.held {
 		s.judge(e, due, now)
 	}

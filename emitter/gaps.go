@@ -2,6 +2,7 @@ package emitter
 
 import (
 	"math"
+	"slices"
 
 	"github.com/belfry/belfry/internal/catalog"
 	"github.com/belfry/belfry/internal/progress"
@@ -19,6 +20,7 @@ type Gap struct {
 	// because the stream has lost the records that would tell.
 	Blind int64
 	epoch int
+	entry *entry
 }
 
 // Doubt says what a shard's progress may lack. Its zero value is nothing.
@@ -55,7 +57,7 @@ func (s *Shard) Resume(now int64, doubt Doubt) {
 // That can be so only after an interruption, or a change that came late: what
 // a long burst or a large edit leaves waiting is late, not missed.
 func (s *Shard) judge(e *entry, due progress.Due, now int64) {
-	g := Gap{Def: e.def, Began: due.Began, Noticed: now, epoch: s.epoch}
+	g := Gap{Def: e.def, Began: due.Began, Noticed: now, epoch: s.epoch, entry: e}
 	var missed bool
 	if doubt := s.resuming; doubt != nil {
 		if g.Blind = doubt.Blind; doubt.Restored && e.State == (progress.State{}) {
@@ -67,6 +69,9 @@ func (s *Shard) judge(e *entry, due progress.Due, now int64) {
 	}
 	if missed {
 		g.Next = e.def.NextDue(now)
+		if len(s.gaps) == cap(s.gaps) {
+			s.gaps = slices.Grow(s.gaps, len(s.gaps)) // append grows a long list by only a quarter
+		}
 		e.held, s.gaps = true, append(s.gaps, g)
 		s.held++
 	}
@@ -97,12 +102,12 @@ func (s *Shard) TakeGaps() []Gap {
 // call, and lets the schedule fire again. It ignores a gap that a later Resume
 // has replaced.
 func (s *Shard) Recover(g Gap, now int64, record func(*progress.Turn)) {
-	e := s.entries[g.Def.Name]
-	if g.epoch != s.epoch || e == nil || !e.held {
+	e := g.entry
+	if g.epoch != s.epoch || !e.held {
 		return
 	}
 	t := s.look(e, now)
-	for due, ok := t.Line.Next(t.State); ok && s.missed(e, due, g); due, ok = t.Line.Next(t.State) {
+	for due, ok := t.Next(); ok && s.missed(e, due, g); due, ok = t.Next() {
 		record(t)
 	}
 	s.release(e)

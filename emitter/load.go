@@ -61,8 +61,12 @@ func (s *Shard) Replay(topic schemas.Topic, name string, body []byte, at time.Ti
 func (s *Shard) Changes() []progress.Row {
 	rows := make([]progress.Row, 0, len(s.dirty))
 	for _, e := range s.dirty {
-		// The name may have gone, or gone and come back as another entry.
-		e.dirty, rows = false, append(rows, s.Peek(e.def.Name))
+		if e.dirty = false; e.def.Deleted() {
+			// The name may have gone, or gone and come back as another entry.
+			rows = append(rows, s.Peek(e.def.Name))
+		} else {
+			rows = append(rows, e.row())
+		}
 	}
 	s.dirty = nil
 	return rows
@@ -72,9 +76,13 @@ func (s *Shard) Changes() []progress.Row {
 func (s *Shard) Rows() []progress.Row {
 	var rows []progress.Row
 	for _, e := range s.entries {
-		if row := e.row(); row.Created != 0 && row.State != (progress.State{}) {
-			rows = append(rows, row)
+		if e.State == (progress.State{}) {
+			continue
 		}
+		if rows == nil {
+			rows = make([]progress.Row, 0, len(s.entries))
+		}
+		rows = append(rows, e.row())
 	}
 	return rows
 }

@@ -42,7 +42,10 @@ type Shard struct {
 
 	rules   Rules
 	entries map[string]*entry
-	revised map[*entry]struct{} // the entries with a past
+	// replaced lists old revisions in the bucket's order, until they are
+	// dropped or a little longer. pasts counts the entries that have one.
+	replaced []replacement
+	pasts    int
 	// gone holds deleted entries with nothing left to settle, by the bucket
 	// sequence of their deletion. Until a checkpoint's Settled has passed that, a
 	// successor may still have their revisions, and needs their cursors.
@@ -58,6 +61,7 @@ type Shard struct {
 	turn   progress.Turn
 	inTurn *entry
 	line   [1]*catalog.Def
+	warmed int64
 
 	dirty []*entry // changed since the last Snapshot
 	tally Tally
@@ -87,6 +91,14 @@ type past struct {
 	replaced []uint64
 }
 
+// replacement is the end of one of an entry's revisions, at a bucket sequence.
+type replacement struct {
+	entry *entry
+	seq   uint64
+}
+
+func (r replacement) dropped() bool { return r.entry.past == nil || r.entry.past.replaced[0] > r.seq }
+
 // newPast makes room for the usual one old revision in a single allocation.
 func newPast(d *catalog.Def) *past {
 	p := &struct {
@@ -103,7 +115,7 @@ type Tally struct{ Backlog, OpenRuns int }
 
 // NewShard returns a shard without definitions.
 func NewShard(rules Rules) *Shard {
-	s := &Shard{Batch: progress.Batch{Namespace: rules.Namespace}, rules: rules, entries: map[string]*entry{}, revised: map[*entry]struct{}{}, gone: map[*entry]uint64{}}
+	s := &Shard{Batch: progress.Batch{Namespace: rules.Namespace}, rules: rules, entries: map[string]*entry{}, gone: map[*entry]uint64{}}
 	s.turn = progress.Turn{Batch: &s.Batch, Changing: s.touch}
 	return s
 }
@@ -137,10 +149,11 @@ func (s *Shard) Define(d *catalog.Def, seq uint64, heard int64) {
 	} else {
 		if e.past == nil {
 			e.past = newPast(e.def)
-			s.revised[e] = struct{}{}
+			s.pasts++
 			delete(s.gone, e)
 		}
 		e.past.line, e.past.replaced = append(e.past.line, d), append(e.past.replaced, seq)
+		s.replaced = append(s.replaced, replacement{e, seq})
 		if d.Created != e.def.Created && s.loaded {
 			s.count(&e.State, -1)
 			e.StartAfresh()
@@ -161,9 +174,11 @@ func (s *Shard) Forget(settled uint64) {
 	if s.loaded {
 		return
 	}
-	for e := range s.revised {
-		n, _ := slices.BinarySearch(e.past.replaced, settled+1)
-		s.dropPast(e, n)
+	for len(s.replaced) > 0 && s.replaced[0].seq <= settled {
+		oldest := s.replaced[0]
+		if s.replaced = s.replaced[1:]; !oldest.dropped() {
+			s.dropPast(oldest.entry, 1)
+		}
 	}
 	s.bury(settled)
 }
@@ -172,8 +187,8 @@ func (s *Shard) Forget(settled uint64) {
 // revisions replaced by then have nothing left to fire. The names deleted by
 // then lose their rows, so every later checkpoint must carry it or a higher one.
 func (s *Shard) Settled(seen uint64) uint64 {
-	for e := range s.revised {
-		seen = min(seen, e.past.replaced[0]-1)
+	if s.replaced = slices.DeleteFunc(s.replaced, replacement.dropped); len(s.replaced) > 0 {
+		seen = min(seen, s.replaced[0].seq-1)
 	}
 	s.bury(seen)
 	return seen
@@ -207,8 +222,8 @@ func (s *Shard) dropPast(e *entry, n int) {
 		s.gone[e] = e.past.replaced[len(e.past.replaced)-1]
 	}
 	e.past = nil
-	if delete(s.revised, e); len(s.revised) == 0 {
-		s.revised = map[*entry]struct{}{} // a map never gives its memory back
+	if s.pasts--; s.pasts == 0 {
+		s.replaced = nil
 	}
 }
 

@@ -115,16 +115,17 @@ func (e *Emitter) takeOver(ctx context.Context, claims []*claim) error {
 	if err := e.cfg.Changes(ctx); err != nil {
 		return err
 	}
-	var gaps loop.Mailbox[Gap]
+	var found [catalog.Shards][]Gap
 	each(claims, func(c *claim) {
 		c.define(everything)
 		c.shard.Resume(e.cfg.Monitor.Now(), c.doubt)
-		gaps.Put(c.shard.TakeGaps()...)
+		found[c.number] = c.shard.TakeGaps()
 		c.due.Store(c.shard.Wake())
 		c.enter(firing)
 	})
-	e.cfg.Log.Info("firing", "shards", len(claims), "with_missed", gaps.Len(), "took", time.Since(began).Round(time.Millisecond))
-	e.cfg.Gaps(gaps.Take(everything))
+	gaps := slices.Concat(found[:]...)
+	e.cfg.Log.Info("firing", "shards", len(claims), "with_missed", len(gaps), "took", time.Since(began).Round(time.Millisecond))
+	e.cfg.Gaps(gaps)
 	return nil
 }
 

@@ -134,7 +134,7 @@ func (w *worker) run(ctx context.Context) {
 func (w *worker) pass(ctx context.Context) time.Duration {
 	s, clock := w.shard, w.cfg.Monitor
 	w.define(chunk)
-	w.unsettled.Store(int64(s.held + len(s.revised)))
+	w.unsettled.Store(int64(s.held + s.pasts))
 	if !w.is(firing) {
 		s.Forget(w.settled.Load())
 		return restUnless(w.defs.Len() > 0, loop.Beat(time.Second))

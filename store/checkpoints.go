@@ -120,7 +120,7 @@ func (s *Store) Save(ctx context.Context, shard int, cp progress.Checkpoint, las
 
 func queueRows(ctx context.Context, p redis.Pipeliner, key string, rows []progress.Row) {
 	for chunk := range slices.Chunk(rows, fieldsPerCommand) {
-		var values []byte
+		values := make([]byte, 0, progress.UsualRowBytes*len(chunk))
 		var gone []string
 		fields := make([]any, 0, 2*len(chunk))
 		for _, row := range chunk {

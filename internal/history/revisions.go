@@ -67,7 +67,7 @@ func uses(e catalog.Entry) (keys []catalog.Key) {
 func dueAt(line progress.Timeline, at int64) *progress.Due {
 	for i, d := range line {
 		// The next revision is there only to end this one.
-		if due, ok := line[i:min(i+2, len(line))].Next(&progress.State{Cursor: at - 1}); ok && due.Def == d && due.At == at {
+		if due, ok := line[i:min(i+2, len(line))].Next(&progress.State{Cursor: at - 1}, nil); ok && due.Def == d && due.At == at {
 			return &due
 		}
 	}
@@ -104,6 +104,6 @@ func planned(line progress.Timeline, span *event, at int64) bool {
 	if at == span.id.At || last == nil {
 		return at == span.id.At && *span.CatchUps > 0 || int64(*span.CatchUps) == span.Count
 	}
-	rest, _ := line.Span(&progress.State{Cursor: at, Once: last.Began}, last.Time())
+	rest, _ := line.Span(&progress.State{Cursor: at, Once: last.Began}, last.Time(), nil)
 	return rest.Count < int64(*span.CatchUps)
 }

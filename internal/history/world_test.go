@@ -107,7 +107,7 @@ func (w *world) ageOut() {
 
 // next moves the clock to the next occurrence.
 func (w *world) next() progress.Order {
-	due, _ := w.Line.Next(w.State)
+	due, _ := w.Turn.Next()
 	w.at(time.Duration(max(due.Time(), w.Now)-monday*1e6) * time.Microsecond)
 	return due.Order()
 }
@@ -116,7 +116,7 @@ func (w *world) fire(o progress.Order) { w.Fire(w.Def, o, progress.Attempt{}) }
 
 // miss records all that is due as a span with n catch-ups, and returns its id.
 func (w *world) miss(n int, reason schemas.Reason) progress.ID {
-	span, _ := w.Line.Span(w.State, w.Now)
+	span, _ := w.Turn.Span(w.Now)
 	w.Miss(span, w.Now, span.Newest(0, n), reason)
 	return span.ID()
 }

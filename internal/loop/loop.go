@@ -84,3 +84,13 @@ func Beat(period time.Duration) time.Duration {
 	const offbeat = 400 * time.Millisecond
 	return period - (time.Duration(time.Now().UnixNano())-offbeat)%period
 }
+
+// GiveWay returns how long to put off a piece of work that takes up to so long,
+// so that it is not under way at a whole second, when most triggers are due.
+func GiveWay(now time.Time, takes time.Duration) time.Duration {
+	const firing = 10 * time.Millisecond
+	if ends := (time.Duration(now.UnixNano()) + takes) % time.Second; ends < takes+firing {
+		return takes + firing - ends
+	}
+	return 0
+}

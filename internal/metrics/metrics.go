@@ -105,7 +105,7 @@ func (m *Metrics) Stored(b *progress.Batch, at int64) {
 	defer m.mu.Unlock()
 	m.periods.add(b.Due, at)
 	for _, missed := range b.Missed[max(len(b.Missed)-RecentMisses, 0):] {
-		m.misses = slices.Insert(m.misses[:min(len(m.misses), RecentMisses-1)], 0, *missed)
+		m.misses = slices.Insert(m.misses[:min(len(m.misses), RecentMisses-1)], 0, missed)
 	}
 }
 

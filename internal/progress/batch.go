@@ -24,11 +24,11 @@ type Batch struct {
 	Triggers map[Sent]int
 	// Due holds the due times of the occurrences that fired live.
 	Due     []int64
-	Missed  []*schemas.Missed
+	Missed  []schemas.Missed
 	Skipped []schemas.Reason
 
 	bodies  []byte
-	encoder triggerEncoder
+	encoder encoder
 }
 
 // Sent is the sort of a trigger.
@@ -65,7 +65,15 @@ func (b *Batch) addTrigger(id ID, t *schemas.Trigger) {
 		b.Triggers = map[Sent]int{}
 	}
 	b.Triggers[Sent{t.Source, t.CatchUp}]++
-	b.keep(topic, t.Schedule, b.encoder.append(b.bodies, id, t))
+	b.keep(topic, t.Schedule, b.encoder.trigger(b.bodies, id, t))
+}
+
+// addMissed fills in the id. What it returns is valid until the next call.
+func (b *Batch) addMissed(id ID, m schemas.Missed) *schemas.Missed {
+	m.ID = string(b.encoder.id(make([]byte, 0, 96), id, m.Schedule))
+	b.keep(schemas.TopicMissed, m.Schedule, b.encoder.missed(b.bodies, &m))
+	b.Missed = append(b.Missed, m)
+	return &b.Missed[len(b.Missed)-1]
 }
 
 // keep makes a message of what was appended to the bodies.

@@ -78,6 +78,9 @@ type Row struct {
 	State
 }
 
+// UsualRowBytes is room for the value of a row without More.
+const UsualRowBytes = 56
+
 // AppendValue writes the row, less its name, with the last-fired time first
 // for people to read:
 //
@@ -131,7 +134,11 @@ func DecodeRow(name, value string) (Row, error) {
 
 // EncodeRows writes one line for each row.
 func EncodeRows(rows []Row) []byte {
-	var b []byte
+	size := 0
+	for _, r := range rows {
+		size += len(r.Name) + UsualRowBytes + len(" \n")
+	}
+	b := make([]byte, 0, size)
 	for _, r := range rows {
 		b = append(r.AppendValue(append(append(b, r.Name...), ' ')), '\n')
 	}

@@ -24,14 +24,14 @@ func randomID(r *rand.Rand) ID {
 	return id
 }
 
-func TestTheTriggerEncoderAgreesWithMarshal(t *testing.T) {
+func TestTheEncoderAgreesWithMarshal(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	zones := []*time.Location{time.UTC, time.FixedZone("", -5*3600), time.FixedZone("", 5*3600+45*60)}
 	// Few enough times that the encoder's memory of the last one is used, in and out of its zone.
 	someTime := func(step time.Duration) time.Time {
 		return time.Unix(1.8e9, 0).Add(time.Duration(r.IntN(3)) * step).In(zones[r.IntN(len(zones))])
 	}
-	var encoder triggerEncoder
+	var e encoder
 	for range 5000 {
 		id := randomID(r)
 		trigger := schemas.Trigger{
@@ -46,7 +46,16 @@ func TestTheTriggerEncoderAgreesWithMarshal(t *testing.T) {
 			trigger.MaxAttempts, trigger.Deadline, trigger.ReportTo = r.IntN(3), schemas.Stamp{Time: someTime(time.Minute)}, "belfry.result.a"
 		}
 		want, err := schemas.Marshal(trigger)
-		if got := encoder.append(nil, id, &trigger); err != nil || string(got) != string(want) {
+		if got := e.trigger(nil, id, &trigger); err != nil || string(got) != string(want) {
+			t.Fatalf("\n got %s\nwant %s (%v)", got, want, err)
+		}
+		missed := schemas.Missed{
+			ID: trigger.ID, Schedule: trigger.Schedule, Status: "missed", From: someTime(time.Second), To: someTime(time.Second),
+			Count: r.Int64(), NoticedAt: trigger.FiredAt, CatchUps: r.IntN(3), Policy: schemas.PolicyAll,
+			Reason: []schemas.Reason{"", schemas.ReasonTooOld}[r.IntN(2)], BlocksDeletion: r.IntN(2) == 0,
+		}
+		want, err = schemas.Marshal(missed)
+		if got := e.missed(nil, &missed); err != nil || string(got) != string(want) {
 			t.Fatalf("\n got %s\nwant %s (%v)", got, want, err)
 		}
 	}

@@ -37,10 +37,10 @@ func (d Due) Order() Order {
 // Current returns the latest revision.
 func (l Timeline) Current() *catalog.Def { return l[len(l)-1] }
 
-// Next returns the oldest occurrence that is not settled.
-func (l Timeline) Next(s *State) (Due, bool) {
+// Next returns the oldest occurrence that is not settled. The memo may be nil.
+func (l Timeline) Next(s *State, memo *timing.Memo) (Due, bool) {
 	for i := range l {
-		if due, ok := l.next(i, s); ok {
+		if due, ok := l.next(i, s, memo); ok {
 			return due, true
 		}
 	}
@@ -49,9 +49,9 @@ func (l Timeline) Next(s *State) (Due, bool) {
 
 // Settled counts the leading revisions, short of the latest, that have nothing
 // left to settle.
-func (l Timeline) Settled(s *State) (n int) {
+func (l Timeline) Settled(s *State, memo *timing.Memo) (n int) {
 	for ; n < len(l)-1; n++ {
-		if _, ok := l.next(n, s); ok {
+		if _, ok := l.next(n, s, memo); ok {
 			break
 		}
 	}
@@ -73,7 +73,7 @@ func (l Timeline) unsettled(i int, s *State) (after, through int64) {
 	return max(s.Cursor, (from-1)/1e6), (until - 1) / 1e6
 }
 
-func (l Timeline) next(i int, s *State) (Due, bool) {
+func (l Timeline) next(i int, s *State, memo *timing.Memo) (Due, bool) {
 	d := l[i]
 	from, until := l.governs(i)
 	if from >= until {
@@ -85,7 +85,7 @@ func (l Timeline) next(i int, s *State) (Due, bool) {
 		return Due{Occurrence: o, Def: d, Began: began, once: true}, ok && s.Once < d.TimingSince && began >= from && began < until
 	}
 	after, through := l.unsettled(i, s)
-	o, ok := d.Timing.Next(after)
+	o, ok := memo.Next(d.Timing, after)
 	return Due{Occurrence: o, Def: d, Began: o.At * 1e6}, ok && o.At <= through
 }
 
@@ -105,18 +105,18 @@ type part struct {
 }
 
 // Span returns the oldest span that is due by that instant.
-func (l Timeline) Span(s *State, by int64) (Span, bool) {
-	first, ok := l.Next(s)
+func (l Timeline) Span(s *State, by int64, memo *timing.Memo) (Span, bool) {
+	first, ok := l.Next(s, memo)
 	if !ok || first.Time() > by {
 		return Span{}, false
 	}
 	span := Span{First: first}
 	if first.once {
-		span.add(part{first.Def.Timing, first.At - 1, first.At})
+		span.add(part{first.Def.Timing, first.At - 1, first.At}, first.At)
 		return span, true
 	}
 	for i := slices.Index(l, first.Def); i < len(l); i++ {
-		due, ok := l.next(i, s)
+		due, ok := l.next(i, s, memo)
 		if !ok {
 			continue
 		}
@@ -125,17 +125,19 @@ func (l Timeline) Span(s *State, by int64) (Span, bool) {
 		}
 		after, through := l.unsettled(i, s)
 		reach := (by - due.Def.Jitter()) / 1e6
-		if span.add(part{due.Def.Timing, after, min(through, reach)}); reach < through {
+		if span.add(part{due.Def.Timing, after, min(through, reach)}, due.At); reach < through {
 			break
 		}
 	}
 	return span, true
 }
 
-func (s *Span) add(p part) {
-	s.parts = append(s.parts, p)
-	s.Count += p.timing.Count(p.after, p.through)
-	s.To = p.timing.Last(p.after, p.through, 1)[0].At
+// add takes in a part, given its first occurrence.
+func (s *Span) add(p part, first int64) {
+	n := p.timing.Count(p.after, p.through)
+	if s.parts, s.Count, s.To = append(s.parts, p), s.Count+n, first; n > 1 {
+		s.To = p.timing.Last(p.after, p.through, 1)[0].At
+	}
 }
 
 // ID returns the id of the span's missed record.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/timing"
 	"github.com/belfry/belfry/schemas"
 )
 
@@ -19,7 +20,15 @@ type Turn struct {
 	Batch *Batch
 	// Changing is called before each change of State.
 	Changing func()
+	// Memo outlasts the turn.
+	Memo timing.Memo
 }
+
+// Next returns the oldest occurrence that is not settled.
+func (t *Turn) Next() (Due, bool) { return t.Line.Next(t.State, &t.Memo) }
+
+// Span returns the oldest span that is due by that instant.
+func (t *Turn) Span(by int64) (Span, bool) { return t.Line.Span(t.State, by, &t.Memo) }
 
 // Attempt is what a trigger of a tracked run adds. Its zero value is untracked.
 type Attempt struct {
@@ -72,13 +81,12 @@ func (t *Turn) Miss(span Span, noticed int64, catchUps []int64, reason schemas.R
 	if len(catchUps) > 1 {
 		t.Note(id, Note{Op: OpStage, Times: Pack(catchUps)})
 	}
-	body := &schemas.Missed{
-		ID: id.Text(d.Name), Schedule: d.Name, Status: "missed",
+	body := t.Batch.addMissed(id, schemas.Missed{
+		Schedule: d.Name, Status: "missed",
 		From: second(d, span.First.At), To: second(d, span.To), Count: span.Count, NoticedAt: stamp(d, noticed),
 		CatchUps: len(catchUps), Reason: reason, Policy: d.Options.Policy, BlocksDeletion: t.Def.Options.DeleteWhenFinished,
-	}
-	t.Batch.Missed = append(t.Batch.Missed, body)
-	t.write(schemas.TopicMissed, body, Record{ID: id, Missed: body})
+	})
+	t.apply(Record{ID: id, Missed: body})
 }
 
 // Cancel writes that a run's attempt must stop. retryAt is 0 if the run is over.

@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -39,6 +40,9 @@ func (r *replica) paceCollector(ctx context.Context) {
 		}
 		// The room stays until most of the work is done.
 		if most = max(most, unsettled); unsettled < most/20 {
+			if most*bytesToSettle > leastHeadroom {
+				runtime.GC() // with the room gone first, all that allocates would have to stop and collect
+			}
 			most = unsettled
 		}
 		metrics.Read(live)

@@ -87,6 +87,9 @@ func TestAgainstNaiveSearch(t *testing.T) {
 	}
 }
 
+// memo is shared by all seeds, so that timings meet in its places.
+var memo timing.Memo
+
 // compare checks every method against the occurrences in (from, to].
 func (m *model) compare(got timing.Timing, found map[int64]bool, from, to int64) error {
 	want := slices.Sorted(maps.Keys(found))
@@ -119,6 +122,9 @@ func (m *model) compare(got timing.Timing, found map[int64]bool, from, to int64)
 		}
 		if next, _ := got.Next(a); i < len(listed) && next != listed[i] {
 			return fmt.Errorf("Next(%d) = %v, want %v", a, next, listed[i])
+		}
+		if next, _ := memo.Next(got, a); i < len(listed) && next != listed[i] {
+			return fmt.Errorf("Memo.Next(%d) = %v, want %v", a, next, listed[i])
 		}
 		if err := m.compareAt(got, found, a); err != nil {
 			return err
