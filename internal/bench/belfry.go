@@ -131,29 +131,16 @@ func (s *session) newShared(ctx context.Context, n int, run *schemas.Run) (*belf
 	if err := b.rest(ctx); err != nil {
 		return nil, err
 	}
-	return b, b.resize(ctx, n, run)
-}
-
-// resize adds or deletes jobs until the shared timetable has n.
-func (b *belfry) resize(ctx context.Context, n int, run *schemas.Run) error {
-	had := b.users
-	b.users = n
-	if n < had {
-		return callAll(ctx, n, had, func(ctx context.Context, i int) error { return b.api.Delete(ctx, b.s.name(jobs, i)) })
-	}
-	status, err := b.api.Status(ctx)
-	if err != nil {
-		return err
-	}
 	// Queued changes are the quickest way in.
 	body := encode(schemas.Schedule{Timetable: shared, Run: run})
-	err = b.publishAll(ctx, n-had, func(i int) *nats.Msg {
-		return &nats.Msg{Subject: ns.Change(schemas.VerbPut, b.s.name(jobs, had+i)), Data: body}
+	err = b.publishAll(ctx, n, func(i int) *nats.Msg {
+		return &nats.Msg{Subject: ns.Change(schemas.VerbPut, s.name(jobs, i)), Data: body}
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return b.holds(ctx, status.Schedules+n-had)
+	b.users = n
+	return b, b.holds(ctx, n)
 }
 
 func (b *belfry) retime(ctx context.Context, cron string) error {

@@ -9,25 +9,26 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A ticker can fire n schedules every second.
+// A ticker is a side whose schedules fire every second, until they are put to rest.
 type ticker interface {
 	place() *site
-	tick(ctx context.Context, n int) error
 	rest(ctx context.Context) error
 }
 
-func (b *belfry) tick(ctx context.Context, n int) error {
-	if err := b.resize(ctx, n, nil); err != nil {
-		return err
+func (s *session) tickingBelfry(ctx context.Context, n int) (ticker, error) {
+	b, err := s.newShared(ctx, n, nil)
+	if err != nil {
+		return nil, err
 	}
-	return b.retime(ctx, "* * * * * *")
+	return b, b.retime(ctx, "* * * * * *")
 }
 
-func (p *peer) tick(ctx context.Context, n int) error {
-	if err := p.js.DeleteStream(ctx, ns.Stream()); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return err
+func (s *session) tickingPeer(ctx context.Context, n int) (ticker, error) {
+	p, err := s.newPeer(1)
+	if err != nil {
+		return nil, err
 	}
-	return p.load(ctx, n, turns(1, 1)[0], plain)
+	return p, p.load(ctx, n, turns(1, 1)[0], plain)
 }
 
 func (p *peer) rest(ctx context.Context) error {
@@ -44,24 +45,25 @@ func sustained(ctx context.Context, s *session) error {
 		score: belfryOverPeer, target: target{least: 2},
 	}
 	var trials []trial
-	add := func(side string, into *samples, first int, start func() (ticker, error)) {
+	add := func(side string, into *samples, first int, start func(context.Context, int) (ticker, error)) {
 		if !s.wantsSide(side) {
 			return
 		}
 		trials = append(trials, trial{into, func() (float64, error) {
-			defer s.closeSites()
-			t, err := start()
-			if err != nil {
-				return 0, err
-			}
 			most, err := capacity(s.size(first), min(s.Hold, 4*time.Second), s.Hold, func(n int, span time.Duration) (bool, error) {
+				// NATS slows as its heap and its stream fill, so no trial inherits them from another.
+				defer s.closeSites()
+				t, err := start(ctx, n)
+				if err != nil {
+					return false, err
+				}
 				return s.keepsUp(ctx, t, n, span)
 			})
 			return float64(most), err
 		}})
 	}
-	add(sideBelfry, &result.belfry, 120_000, func() (ticker, error) { return s.newShared(ctx, 0, nil) })
-	add(sidePeer, &result.peer, 60_000, func() (ticker, error) { return s.newPeer(1) })
+	add(sideBelfry, &result.belfry, 120_000, s.tickingBelfry)
+	add(sidePeer, &result.peer, 60_000, s.tickingPeer)
 	if err := alternate(s.LongRuns, trials...); err != nil {
 		return err
 	}
@@ -99,9 +101,6 @@ func capacity(n int, short, long time.Duration, holds func(n int, span time.Dura
 // skipped and their p99 lateness is under a second.
 func (s *session) keepsUp(ctx context.Context, t ticker, n int, span time.Duration) (bool, error) {
 	at := t.place()
-	if err := t.tick(ctx, n); err != nil {
-		return false, err
-	}
 	// The first occurrence is a warm-up.
 	first := secondAfter(1500 * time.Millisecond)
 	if err := sleepUntil(ctx, first.Add(-500*time.Millisecond)); err != nil {
