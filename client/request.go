@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 
+	fastjson "github.com/goccy/go-json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nats.go/micro"
@@ -48,7 +49,7 @@ func request[Reply any](ctx context.Context, c *Client, subject string, body any
 	if answer.Header.Get(micro.ErrorCodeHeader) != "" {
 		return reply, refusal(answer)
 	}
-	if err := json.Unmarshal(answer.Data, &reply); err != nil {
+	if err := fastjson.Unmarshal(answer.Data, &reply); err != nil {
 		return reply, fmt.Errorf("reading the reply to %s: %w", subject, err)
 	}
 	return reply, nil

@@ -18,6 +18,8 @@ import (
 const (
 	changesAtOnce = 4000
 	namesAtOnce   = 256
+	// firstDrop is how long a long queue is worked on before any of it is dropped.
+	firstDrop = 3 * time.Second
 	// revisionsAhead is how far one name may get ahead of the catalog, which
 	// must read each revision before the bucket drops it.
 	revisionsAhead = 32
@@ -47,7 +49,7 @@ func (b *backlog) drop(ctx context.Context) error {
 }
 
 func (c *Control) drainQueue(ctx context.Context) error {
-	b := backlog{changes: c.Streams.Changes}
+	b := backlog{changes: c.Streams.Changes, dropAt: time.Now().Add(firstDrop)}
 	for {
 		q, err := c.queued.Join(ctx)
 		if err != nil || q.past(q.end) || q.end.Seq < b.applied {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/belfry/belfry/internal/timing"
 	"github.com/belfry/belfry/schemas"
 	"github.com/belfry/belfry/windows"
@@ -88,12 +86,6 @@ func originOf(s *schemas.Schedule) (int64, error) {
 	return storedTime("start_at", s.StartAt, 0)
 }
 
-// newCache returns a cache that stays small however many schedules come and go.
-func newCache[K comparable, V any]() *lru.Cache[K, V] {
-	cache, _ := lru.New[K, V](4096) // fails only for a size below 1
-	return cache
-}
-
 // ruleKey holds all that a rule is built from.
 type ruleKey struct {
 	cron, zone string
@@ -105,8 +97,8 @@ type ruleKey struct {
 // Plain rules are cheap to build, and are found again by their value. The
 // others are large, and are found by what they are built from.
 var (
-	plainRules = newCache[timing.Rule, *timing.Rule]()
-	otherRules = newCache[ruleKey, *timing.Rule]()
+	plainRules = timing.NewCache[timing.Rule, *timing.Rule]()
+	otherRules = timing.NewCache[ruleKey, *timing.Rule]()
 )
 
 // sharedTiming builds a timing, without bounds, on a rule that its like share.

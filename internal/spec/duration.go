@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belfry/belfry/internal/timing"
 	"github.com/belfry/belfry/schemas"
 	"github.com/belfry/belfry/windows"
 )
@@ -43,7 +44,7 @@ type spelledInterval struct {
 	clean schemas.Duration
 }
 
-var intervalCache = newCache[schemas.Duration, spelledInterval]()
+var intervalCache = timing.NewCache[schemas.Duration, spelledInterval]()
 
 // ParseDuration reads a positive length of elapsed time.
 func ParseDuration(field string, d schemas.Duration) (time.Duration, error) {

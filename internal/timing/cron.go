@@ -111,11 +111,11 @@ type cronDates struct {
 	possibleMonths uint16
 }
 
-var datesCache = newCache[[2]*field, *cronDates]()
+var datesCache = NewCache[[2]*field, *cronDates]()
 
-// newCache returns a cache that stays small however many schedules come and go.
-func newCache[K comparable, V any]() *lru.Cache[K, V] {
-	cache, _ := lru.New[K, V](8192) // fails only for a size below 1
+// NewCache returns a cache that stays small however many schedules come and go.
+func NewCache[K comparable, V any]() *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](4096) // fails only for a size below 1
 	return cache
 }
 

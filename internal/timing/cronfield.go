@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/adhocore/gronx"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/belfry/belfry/windows"
 )
@@ -60,14 +61,20 @@ type fieldKey struct {
 }
 
 var (
-	fieldCache   = newCache[fieldKey, *field]()
-	specialCache = newCache[fieldKey, *shapes]()
+	// One for each position, since a plain string is the quickest key.
+	fieldCaches = func() (caches [posDayOfWeek + 1]*lru.Cache[string, *field]) {
+		for pos := range caches {
+			caches[pos] = NewCache[string, *field]()
+		}
+		return caches
+	}()
+	specialCache = NewCache[fieldKey, *shapes]()
 )
 
 // compileField checks a field's syntax, then asks gronx which values match.
 // gronx is right about each field in UTC, but slow and lax about syntax.
 func compileField(pos position, text string) (*field, error) {
-	if f, ok := fieldCache.Get(fieldKey{pos, text}); ok {
+	if f, ok := fieldCaches[pos].Get(text); ok {
 		return f, nil
 	}
 	f := &field{}
@@ -88,7 +95,7 @@ func compileField(pos position, text string) (*field, error) {
 	if f.byShape != nil {
 		f.spreadValues(pos)
 	}
-	fieldCache.Add(fieldKey{pos, strings.Clone(text)}, f)
+	fieldCaches[pos].Add(strings.Clone(text), f)
 	return f, nil
 }
 
