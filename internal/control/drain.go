@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	changesAtOnce = 4000
+	changesAtOnce = stream.LongestRange
 	namesAtOnce   = 256
 	// firstDrop is how long a long queue is worked on before any of it is dropped.
 	firstDrop = 3 * time.Second

@@ -2,8 +2,15 @@ package history
 
 import "iter"
 
-// stride is about how many events one window should hold.
-const stride = 32
+const (
+	// stride is about how many events one window should hold.
+	stride = 32
+	// Where events lie further apart, a window spans at most widestWindow of NATS's
+	// files, or one in mostWindows of the subject's. Those between it and the next
+	// event have just been opened, so one read opens no more than its own.
+	widestWindow = 3
+	mostWindows  = 100
+)
 
 // backward reads a subject newest first, though NATS searches only forwards. It
 // reads windows whose width follows how dense the events are, and keeps what a
@@ -75,6 +82,13 @@ func (b *backward) readWindow(floor uint64) {
 		}
 	}
 	if b.below = from; n < stride/2 {
-		b.width = min(4*b.width, b.r.head)
+		b.width = min(4*b.width, b.widest())
 	}
+}
+
+func (b *backward) widest() uint64 {
+	if widest := widestWindow * b.r.perFile; b.apart > widest {
+		return max(widest, (b.last.seq-b.first.seq)/mostWindows)
+	}
+	return b.r.head
 }

@@ -54,18 +54,16 @@ func (o Of) Explain(ctx context.Context, text string, now time.Time) (schemas.Ex
 		}
 	}
 	if o.Def != nil {
-		f.zone, f.line = o.Def.Timing.Location(), progress.Timeline{o.Def}
+		f.zone = o.Def.Timing.Location()
 	}
 	at, err := spec.ParseTime("at", text, f.zone, false)
 	if err != nil {
 		return schemas.ExplainReply{}, err
 	}
-	if f.at = at.Unix(); o.Def == nil || f.at*1e6-o.Def.Jitter() < o.Def.From {
-		if f.line, err = o.timeline(ctx); err != nil {
-			return schemas.ExplainReply{}, unavailable(err)
-		}
+	if f.line = r.lineSince(at.Unix() * 1e6); r.err != nil {
+		return schemas.ExplainReply{}, unavailable(r.err)
 	}
-	f.at = undelayed(f.line, f.at)
+	f.at = undelayed(f.line, at.Unix())
 	f.due = dueAt(f.line, f.at)
 	r.gather(&f)
 	f.partial = r.partial

@@ -173,10 +173,16 @@ func TestReadsDoNotFollowTheHistory(t *testing.T) {
 func TestSparseSubjectsAreNotWalked(t *testing.T) {
 	for _, fires := range []int{2, 30} {
 		w := newWorld(t, `{"cron":"@daily","jitter":"1h"}`)
-		for range fires {
+		for i := range fires {
 			o := w.next()
 			w.state.LastSeq += 1e6
-			w.fire(o)
+			switch w.fire(o); i {
+			case 10:
+				w.at(w.elapsed()+time.Minute).put(`{"cron":"0 7 * * *"}`, false)
+			case 20:
+				w.at(w.elapsed()+time.Minute).put(`{"cron":"0 7 * * *"}`, true)
+				w.at(w.elapsed()+100*time.Hour).put(`{"cron":"0 7 * * *"}`, false)
+			}
 		}
 		if got := w.page(schemas.Page{Limit: 100}, 1<<20); len(got.Entries) != fires || w.walked.Load() > 0 {
 			t.Errorf("got %d of %d entries, by walking %d sequences", len(got.Entries), fires, w.walked.Load())
@@ -186,6 +192,10 @@ func TestSparseSubjectsAreNotWalked(t *testing.T) {
 		w.fire(w.next())
 		if got := w.page(schemas.Page{Limit: 100}, 1<<20); len(got.Entries) != fires+2 {
 			t.Errorf("got %d of %d entries", len(got.Entries), fires+2)
+		}
+		// NATS stores nothing during a read.
+		if w.mostOpened > max(widestWindow, int(w.state.LastSeq/30_000)/mostWindows)+2 {
+			t.Errorf("one read opens %d files", w.mostOpened)
 		}
 	}
 }

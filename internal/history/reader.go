@@ -12,6 +12,9 @@ import (
 	"github.com/belfry/belfry/schemas"
 )
 
+// fileBytes is the size of NATS's files for a stream of 32 MB or more.
+const fileBytes = 8 << 20
+
 // reader is one request's view of a name's subjects. After an error it finds
 // nothing more, so callers check err once, at the end.
 type reader struct {
@@ -23,11 +26,15 @@ type reader struct {
 
 	// head is the stream's last sequence before any subject was looked at.
 	head uint64
+	// perFile is about how many events one of NATS's files holds.
+	perFile uint64
 	// keptSince is the instant from which the stream has every event.
 	keptSince int64
 
 	live, catchUp, missed, skipped, cancel, rejected, notes, asked subject
 
+	// line holds the kept revisions, once they have been read.
+	line progress.Timeline
 	// requests holds what has been read of asked: all from the sequence requestsFrom on.
 	requests     []*event
 	requestsFrom uint64
@@ -45,6 +52,7 @@ func (o Of) open(ctx context.Context) (*reader, error) {
 		return nil, err
 	}
 	r := &reader{Of: o, ctx: ctx, head: info.State.LastSeq, requestsFrom: math.MaxUint64, keptSince: info.Created.UnixMicro()}
+	r.perFile = max(1, fileBytes*info.State.Msgs/max(info.State.Bytes, 1))
 	if state := info.State; state.Msgs == 0 {
 		r.keptSince = max(r.keptSince, state.LastTime.UnixMicro())
 	} else if state.FirstSeq > 1 {

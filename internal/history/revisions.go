@@ -10,6 +10,42 @@ import (
 	"github.com/belfry/belfry/schemas"
 )
 
+// lineSince returns the revisions that have governed since an instant, or more.
+func (r *reader) lineSince(from int64) progress.Timeline {
+	if r.Def != nil && r.Def.From <= from-r.Def.Jitter() {
+		return progress.Timeline{r.Def}
+	}
+	if r.line == nil && r.err == nil {
+		r.line, r.err = r.timeline(r.ctx)
+	}
+	return r.line
+}
+
+// dueTimes returns when the first n triggers in (after, through] were due.
+func dueTimes(line progress.Timeline, after, through int64, n int) (times []int64) {
+	for i, d := range line {
+		state := progress.State{Cursor: (after - d.Jitter()) / 1e6}
+		for len(times) < n {
+			due, ok := dueUnder(line, i, &state)
+			if !ok || due.Time() > through {
+				break
+			}
+			if due.Time() > after {
+				times = append(times, due.Time())
+			}
+			state.Cursor, state.Once = due.At, d.TimingSince
+		}
+	}
+	return times
+}
+
+// dueUnder returns the oldest occurrence of revision i that is not settled.
+func dueUnder(line progress.Timeline, i int, s *progress.State) (progress.Due, bool) {
+	// The next revision is there only to end this one.
+	due, ok := line[i:min(i+2, len(line))].Next(s, nil)
+	return due, ok && due.Def == line[i]
+}
+
 // timeline returns the name's revisions as far back as the bucket has them. One
 // whose timetable or calendar is no longer kept as it was then is Broken.
 func (o Of) timeline(ctx context.Context) (progress.Timeline, error) {
@@ -65,9 +101,8 @@ func uses(e catalog.Entry) (keys []catalog.Key) {
 
 // dueAt returns the occurrence at that second, if some revision fires it.
 func dueAt(line progress.Timeline, at int64) *progress.Due {
-	for i, d := range line {
-		// The next revision is there only to end this one.
-		if due, ok := line[i:min(i+2, len(line))].Next(&progress.State{Cursor: at - 1}, nil); ok && due.Def == d && due.At == at {
+	for i := range line {
+		if due, ok := dueUnder(line, i, &progress.State{Cursor: at - 1}); ok && due.At == at {
 			return &due
 		}
 	}

@@ -13,8 +13,6 @@ import (
 const (
 	// longestScan is how many messages one search may read in a row.
 	longestScan = 2000
-	// farApart is about how many events one of NATS's files holds.
-	farApart = 30_000
 	// mostLocated is the most events of a subject that are fetched ahead of need.
 	mostLocated = 100
 )
@@ -28,8 +26,8 @@ type subject struct {
 	r           *reader
 	topic       schemas.Topic
 	first, last *event
-	// count is 0 unless the ends are far apart.
-	count uint64
+	// count and apart, the mean distance between events, are 0 unless the ends are far apart.
+	count, apart uint64
 	// all holds every event, if they are known.
 	all []*event
 }
@@ -58,30 +56,31 @@ func (s *subject) findEnds() error {
 		return err // it has just aged out
 	}
 	s.first, s.last = s.decode(first), s.decode(last)
-	if last.Seq-first.Seq < farApart {
+	if last.Seq-first.Seq < s.r.perFile {
 		return nil
 	}
 	if s.count, err = events.Count(ctx, s.name()); s.count == 2 {
 		s.all = []*event{s.first, s.last}
 	}
+	s.apart = (s.last.seq - s.first.seq) / max(s.count, 1)
 	return err
 }
 
 // locate looks for a sparse subject's events at the schedule's own times, once.
 // If the count shows that they are all, no file between them is ever opened.
 func (s *subject) locate() {
-	count, d := s.count, s.r.Def
-	if s.count = 0; count <= 2 || count > mostLocated || d == nil || (s.last.seq-s.first.seq)/count < farApart {
+	count := s.count
+	if s.count = 0; count <= 2 || count > mostLocated || s.apart < s.r.perFile {
 		return
 	}
-	delay := d.Options.Jitter
-	times := d.Timing.Last(s.first.At.Add(-delay).Unix(), s.last.At.Add(-delay).Unix(), int(count)+1)
+	from := s.first.At.UnixMicro()
+	times := dueTimes(s.r.lineSince(from), from, s.last.At.UnixMicro(), int(count)+1)
 	if n := uint64(len(times)); n > count || n+2 < count {
 		return
 	}
 	all := []*event{s.first}
-	for _, o := range times {
-		if e := s.since(time.Unix(o.At, 0).Add(delay - skew)); e != nil && e.seq > all[len(all)-1].seq && e.seq < s.last.seq {
+	for _, due := range times {
+		if e := s.since(time.UnixMicro(due).Add(-skew)); e != nil && e.seq > all[len(all)-1].seq && e.seq < s.last.seq {
 			all = append(all, e)
 		}
 	}

@@ -36,12 +36,16 @@ type world struct {
 	state    jetstream.StreamState
 	// reads counts calls of Next, and walked the sequences that NATS would have searched for them.
 	reads, walked atomic.Int64
+	// opened holds the files of 30,000 sequences that NATS would have opened,
+	// and mostOpened is the most for one read.
+	opened     map[uint64]bool
+	mostOpened int
 	// failAfter, if set, is the number of reads after which they fail.
 	failAfter int64
 }
 
 func newWorld(t testing.TB, schedule string) *world {
-	w := &world{t: t, catalog: catalog.New(), messages: map[string][]stream.Message{}}
+	w := &world{t: t, catalog: catalog.New(), opened: map[uint64]bool{}, messages: map[string][]stream.Message{}}
 	w.Turn = progress.Turn{State: &progress.State{}, Now: monday * 1e6, Batch: &progress.Batch{Namespace: schemas.DefaultNamespace}, Changing: func() {}}
 	w.put(schedule, false)
 	return w
@@ -62,6 +66,7 @@ func (w *world) elapsed() time.Duration { return time.Duration(w.Now-monday*1e6)
 func (w *world) publish(subject string, body []byte) {
 	w.state.LastSeq++
 	w.state.Msgs++
+	w.state.Bytes += 280
 	w.messages[subject] = append(w.messages[subject], stream.Message{Body: bytes.Clone(body), Seq: w.state.LastSeq, Time: time.UnixMicro(w.Now)})
 }
 
@@ -182,6 +187,11 @@ func (w *world) Next(_ context.Context, subject string, from stream.Place) (stre
 	if i := sort.Search(len(all), func(i int) bool { return all[i].Seq >= from.Seq && !all[i].Time.Before(from.Time) }); i < len(all) {
 		if from.Seq > 1 {
 			w.walked.Add(int64(all[i].Seq - from.Seq))
+			before := len(w.opened)
+			for file := from.Seq / 30_000; file <= all[i].Seq/30_000; file++ {
+				w.opened[file] = true
+			}
+			w.mostOpened = max(w.mostOpened, len(w.opened)-before)
 		}
 		return all[i], nil
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/metrics"
 	"github.com/belfry/belfry/internal/settings"
+	"github.com/belfry/belfry/internal/stream"
 	"github.com/belfry/belfry/store"
 )
 
@@ -112,7 +113,7 @@ func (r *replica) connectionOptions() []nats.Option {
 	return []nats.Option{
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(), nats.ReconnectBufSize(-1),
 		nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(3 * time.Second),
-		nats.ReconnectErrHandler(refused),
+		nats.SyncQueueLen(stream.LongestRange + 1), nats.ReconnectErrHandler(refused),
 		nats.DisconnectErrHandler(func(nc *nats.Conn, err error) {
 			refused(nc, err)
 			r.clock.Interrupt()

@@ -14,6 +14,10 @@ import (
 	"github.com/belfry/belfry/internal/loop"
 )
 
+// LongestRange is the most messages that a Range may ask for. The library makes
+// room for a connection's SyncQueueLen at each, so that should be little more.
+const LongestRange = 4000
+
 // Range returns up to n messages of a subject, starting at the sequence from.
 // It needs no consumer, and may be answered by a replica that lacks the newest.
 func (s Stream) Range(ctx context.Context, subject string, from uint64, n int) ([]Message, error) {
