@@ -152,3 +152,33 @@ func TestADeletedScheduleKeepsItsCursorUntilItsDeletionIsSettled(t *testing.T) {
 		t.Error("the row outlasts the deletion")
 	}
 }
+
+func TestOldRevisionsAreKeptExactlyUntilTheyAreSettled(t *testing.T) {
+	saved := time.Unix(1.8e9, 1000)
+	s := NewShard(Rules{Namespace: "belfry", Grace: 15e6})
+	for i, name := range []string{"a", "b", "a", "b", "a"} {
+		d, err := catalog.Compile(catalog.Entry{Key: catalog.Key(name), Stored: catalog.Stored{
+			Schedule: []byte(`{"every":"1s"}`), SavedAt: saved.Add(time.Duration(i) * time.Second), CreatedAt: saved,
+		}}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Define(d, uint64(i+1), d.From)
+	}
+	s.Forget(3)
+	if a, b := len(s.timeline(s.entries["a"])), len(s.timeline(s.entries["b"])); a != 2 || b != 2 || len(s.replaced) != 2 {
+		t.Fatalf("a has %d revisions and b %d, of which %d are listed as replaced", a, b, len(s.replaced))
+	}
+	s.Load(nil)
+	s.Requeue(saved.UnixMicro(), math.MaxInt)
+	// The old b is due at 2 s and 3 s, and the old a at 3 s and 4 s.
+	for _, want := range []uint64{3, 3, 4, 5} {
+		if got := s.Settled(5); got != want {
+			t.Fatalf("settled up to %d, want %d", got, want)
+		}
+		burst(s)
+	}
+	if s.pasts != 0 || s.replaced != nil {
+		t.Errorf("%d pasts and %d replaced revisions are left", s.pasts, len(s.replaced))
+	}
+}

@@ -99,6 +99,17 @@ func (c *Control) fetchHead(ctx context.Context, key catalog.Key) (head, error) 
 	return head{Entry: e, after: m.Seq, exact: true}, nil
 }
 
+func written(w stream.Write) head { return head{Entry: w.Entry, after: w.Revision, exact: true} }
+
+// propose decides a change that comes at that place in the queue.
+func (c *Control) propose(change Change, at catalog.Position, h *head) (w stream.Write, changed bool, err error) {
+	w.Entry, changed, err = c.Decide(change, h.Entry)
+	if w.After, w.Change = h.after, at; h.Change.Covers(at) {
+		w.Change = h.Change
+	}
+	return w, changed, err
+}
+
 // write decides a change and saves it, deciding again if another writer came
 // first. A queued change that the head has taken account of is left alone.
 func (c *Control) write(ctx context.Context, change Change, at catalog.Position, queued bool, h *head) error {
@@ -106,13 +117,10 @@ func (c *Control) write(ctx context.Context, change Change, at catalog.Position,
 		if queued && h.Change.Covers(at) {
 			return nil
 		}
-		next, changed, err := c.Decide(change, h.Entry)
+		next, changed, err := c.propose(change, at, h)
 		if changed {
-			if next.Change = at; h.Change.Covers(at) {
-				next.Change = h.Change
-			}
-			if next.Revision, err = c.Streams.Save(ctx, next, h.after); err == nil {
-				*h = head{Entry: next, after: next.Revision, exact: true}
+			if next.Revision, err = c.Streams.Save(ctx, next); err == nil {
+				*h = written(next)
 			}
 		}
 		// A queued change may be refused only because it has been applied before.

@@ -62,7 +62,7 @@ func (c *Control) tidyUp(ctx context.Context) {
 
 func (c *Control) purge(ctx context.Context, e catalog.Entry) error {
 	e.Purged = true
-	if _, err := c.Streams.Save(ctx, e, e.Revision); !errors.Is(err, stream.ErrMoved) {
+	if _, err := c.Streams.Save(ctx, stream.Write{Entry: e, After: e.Revision}); !errors.Is(err, stream.ErrMoved) {
 		return err
 	}
 	return nil

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -38,17 +39,38 @@ func listenForAcks(nc *nats.Conn) (*acks, error) {
 	return a, nil
 }
 
-func (a *acks) expect() (inbox string, answer <-chan ack, done func()) {
+// awaited is an acknowledgement that is yet to come to an inbox. Whoever
+// expects one must forget it in the end.
+type awaited struct {
+	acks   *acks
+	inbox  string
+	answer chan ack
+}
+
+func (a *acks) expect() awaited {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.count++
-	token, ch := strconv.FormatUint(a.count, 36), make(chan ack, 1)
-	a.waiting[token] = ch
-	return a.prefix + token, ch, func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		delete(a.waiting, token)
+	w := awaited{a, a.prefix + strconv.FormatUint(a.count, 36), make(chan ack, 1)}
+	a.waiting[w.token()] = w.answer
+	return w
+}
+
+func (w awaited) token() string { return w.inbox[len(w.acks.prefix):] }
+
+func (w awaited) wait(ctx context.Context) ack {
+	select {
+	case got := <-w.answer:
+		return got
+	case <-ctx.Done():
+		return ack{err: fmt.Errorf("no acknowledgement: %w", ctx.Err())}
 	}
+}
+
+func (w awaited) forget() {
+	w.acks.mu.Lock()
+	defer w.acks.mu.Unlock()
+	delete(w.acks.waiting, w.token())
 }
 
 func (a *acks) receive(m *nats.Msg) {

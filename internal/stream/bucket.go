@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/belfry/belfry/internal/catalog"
@@ -81,21 +80,3 @@ func (s *Streams) Revisions(ctx context.Context, key catalog.Key) ([]catalog.Ent
 	}
 }
 
-// Save writes the next revision of a key whose last message has the sequence
-// after, and returns its number. It fails with ErrMoved if that is not so.
-func (s *Streams) Save(ctx context.Context, e catalog.Entry, after uint64) (uint64, error) {
-	body, err := schemas.Marshal(e.Stored)
-	if err != nil {
-		return 0, fmt.Errorf("encode %s: %w", e.Key, err)
-	}
-	header := nats.Header{headerFormat: {strconv.Itoa(catalog.Format)}}
-	switch {
-	case e.Purged:
-		header.Set(headerOperation, "PURGE")
-		header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
-		header.Set(jetstream.MsgTTLHeader, purgedTTL)
-	case e.Deleted:
-		header.Set(headerOperation, "DEL")
-	}
-	return s.Bucket.Append(ctx, &nats.Msg{Subject: s.keyPrefix + string(e.Key), Header: header, Data: body}, after)
-}

@@ -87,9 +87,9 @@ func TestNoMessageOfABusyOwnerLandsPastANewFence(t *testing.T) {
 func TestAnOpenFastBatchIsEndedByAnyLaterOwner(t *testing.T) {
 	s := open(t, rig.NewNATS(t, rig.NATSConfig{}).URL())
 	frozen := claim(t, s, false)
-	inbox, _, done := s.acks.expect()
-	defer done()
-	prefix := frozen.fastPrefix(inbox, frozen.fence.Seq)
+	awaited := s.acks.expect()
+	defer awaited.forget()
+	prefix := frozen.fastPrefix(awaited.inbox, frozen.fence.Seq)
 	send := func(seq int64, op string) {
 		rig.Must(t, s.Conn.PublishRequest("belfry.trigger.live.a", fastReply(prefix, seq, op), []byte(strconv.FormatInt(seq, 10))))
 	}

@@ -156,13 +156,18 @@ func (s Stream) request(ctx context.Context, m *nats.Msg, into reply) error {
 	answer, err := s.js.Conn().RequestMsgWithContext(ctx, m)
 	if err == nil {
 		err = decodeReply(answer.Data, into)
-	} else if errors.Is(err, nats.ErrReconnectBufExceeded) {
-		err = nats.ErrDisconnected // Belfry has no such buffer
 	}
 	if err != nil {
-		return fmt.Errorf("stream %s: %w", s.Name, err)
+		return s.failed(err)
 	}
 	return nil
+}
+
+func (s Stream) failed(err error) error {
+	if errors.Is(err, nats.ErrReconnectBufExceeded) {
+		err = nats.ErrDisconnected // Belfry has no such buffer
+	}
+	return fmt.Errorf("stream %s: %w", s.Name, err)
 }
 
 // numbersAsDurations reads JetStream's durations, which are nanoseconds.

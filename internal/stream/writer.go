@@ -126,18 +126,14 @@ func (w *Writer) send(ctx context.Context, publish func(inbox string) error, cou
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
-		inbox, answer, done := w.streams.acks.expect()
-		err := publish(inbox)
+		awaited := w.streams.acks.expect()
+		err := publish(awaited.inbox)
 		var got ack
 		if err == nil {
-			select {
-			case got = <-answer:
-				err = got.err
-			case <-ctx.Done():
-				err = fmt.Errorf("no acknowledgement: %w", ctx.Err())
-			}
+			got = awaited.wait(ctx)
+			err = got.err
 		}
-		done()
+		awaited.forget()
 		switch {
 		case hasCode(err, codeBusy) && loop.Sleep(ctx, time.Millisecond):
 			continue
