@@ -1,6 +1,8 @@
 package emitter
 
 import (
+	"slices"
+
 	"github.com/belfry/belfry/internal/catalog"
 	"github.com/belfry/belfry/internal/progress"
 	"github.com/belfry/belfry/internal/runs"
@@ -28,6 +30,8 @@ func (s *Shard) Wake() int64 { return s.queue.wake() }
 func (s *Shard) Fire(now int64) {
 	if line := &s.queue.line; line.wake() <= now {
 		s.warm(line.entries[line.head:])
+		// Grown bit by bit, these would leave enough garbage to start a collection during the burst.
+		s.stale, s.dirty = slices.Grow(s.stale, line.count), slices.Grow(s.dirty, max(line.count-len(s.dirty), 0))
 	}
 	for s.Due(now) && !s.Batch.Full() {
 		e := s.queue.first()

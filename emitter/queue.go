@@ -116,7 +116,7 @@ func (q *queue) lineUp() {
 		name  string
 		entry *entry
 	}
-	var all []named
+	all := make([]named, 0, q.line.count+crowd)
 	for e := q.first(); e != nil && e.wake == at; e = q.first() {
 		q.remove(e)
 		all = append(all, named{e.def.Name, e})
