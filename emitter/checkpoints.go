@@ -25,8 +25,8 @@ const (
 	largeSave = 100 * time.Millisecond
 	// copyEvery is how often a shard that has changed is copied to NATS.
 	copyEvery = 2 * time.Minute
-	// A fence is renewed once it is this old, or the stream is this far past
-	// the shard's last record. That bounds what a successor has to replay.
+	// A fence is renewed once it is this old, or the stream is this far past it.
+	// That bounds what a successor has to replay, and keeps a full stream from dropping it.
 	fenceAge = time.Hour
 	fenceLag = 20_000
 )
@@ -58,7 +58,7 @@ func (e *Emitter) saveCheckpoints(ctx context.Context) {
 
 func (w *worker) renewFence(ctx context.Context) {
 	w.locked(func() {
-		if !w.is(loaded) || w.cfg.Monitor.LastSeq() < w.at.Seq+fenceLag && w.writer.Age() < fenceAge {
+		if !w.is(loaded) || w.cfg.Monitor.LastSeq() < w.writer.Fence().Seq+fenceLag && w.writer.Age() < fenceAge {
 			return
 		}
 		if err := w.writer.Renew(context.WithoutCancel(ctx)); err != nil {

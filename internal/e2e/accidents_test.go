@@ -190,6 +190,24 @@ func TestAllProgressIsLost(t *testing.T) {
 
 var notices = []string{"100", "204", "404", "408", "409", "503"}
 
+func TestABusyShardsFenceKeepsUpWithTheStream(t *testing.T) {
+	t.Parallel()
+	s := dev(t)
+	fence := fmt.Sprint("belfry.internal.fence.", s.put("tick", everySecond).Shard)
+	s.live("tick").first()
+	// The shard's own records are never far behind.
+	for range 4 {
+		for range 6000 {
+			s.must(s.js.Conn().Publish("belfry.result.other", nil))
+		}
+		s.firedPast("tick", time.Now())
+	}
+	eventually(t, "the fence to be renewed", func() (bool, any) {
+		m, err := s.stream("BELFRY").GetLastMsgForSubject(background, fence)
+		return err == nil && m.Sequence > 20_000, m
+	})
+}
+
 func TestJunkInTheStream(t *testing.T) {
 	t.Parallel()
 	s := dev(t)
