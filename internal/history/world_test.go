@@ -121,7 +121,7 @@ func (w *world) fire(o progress.Order) { w.Fire(w.Def, o, progress.Attempt{}) }
 
 // miss records all that is due as a span with n catch-ups, and returns its id.
 func (w *world) miss(n int, reason schemas.Reason) progress.ID {
-	span, _ := w.Turn.Span(w.Now)
+	span, _ := w.Span(w.Now)
 	w.Miss(span, w.Now, span.Newest(0, n), reason)
 	return span.ID()
 }

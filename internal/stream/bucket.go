@@ -79,4 +79,3 @@ func (s *Streams) Revisions(ctx context.Context, key catalog.Key) ([]catalog.Ent
 		}
 	}
 }
-
