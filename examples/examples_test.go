@@ -161,6 +161,7 @@ func TestExecKilledInMidRunLosesNothing(t *testing.T) {
 }
 
 func TestExecRefusesAtItsStart(t *testing.T) {
+	rig.Program(t, "true")
 	s := newSite(t)
 	for want, args := range map[string][]string{
 		`"no-such-program": executable file not found`: {"--group", "g", "a", "--", "no-such-program"},

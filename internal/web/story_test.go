@@ -198,6 +198,7 @@ func (s story) testEveryLink(t *testing.T) {
 }
 
 func (s story) testMissedCommand(t *testing.T) {
+	rig.Program(t, "sh")
 	commands := s.await(t, "/schedules/dropped", "Not served.").links(regexp.MustCompile(`class="command">belfry ([^<]*)<`))
 	if len(commands) == 0 {
 		t.Fatal("no missed row has a command")
