@@ -215,6 +215,7 @@ func TestSubscriberOutlastsARestartAndTheLossOfItsGroup(t *testing.T) {
 	}
 	w.fire(tracked("after", time.Hour))
 	expect(t, ids, "after")
+	w.settled() // a trigger that is not yet acknowledged may come again
 
 	rig.Must(t, w.stream.DeleteConsumer(t.Context(), "g-live"))
 	w.settled()
