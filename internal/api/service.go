@@ -99,9 +99,8 @@ func (a *API) Run(ctx, working context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start the service: %w", err)
 	}
-	var open sync.RWMutex // read-locked while a request is being taken
-	workers := loop.NewPool(requestsAtOnce)
-	stopped := false
+	var open sync.RWMutex // read-locked by each request
+	slots := make(chan struct{}, requestsAtOnce)
 	for name, e := range byName {
 		subject := ns.API(e.verb, "")
 		prefix := subject + "."
@@ -113,18 +112,16 @@ func (a *API) Run(ctx, working context.Context) error {
 			if !stream.IsInbox(r.Reply()) || r.Headers().Get("Status") != "" {
 				return
 			}
+			slots <- struct{}{}
 			open.RLock()
-			defer open.RUnlock()
-			if stopped {
-				return
-			}
-			workers.Go(func() {
+			go func() {
+				defer func() { <-slots; open.RUnlock() }()
 				req := request{Verb: e.verb, Body: r.Data(), IfRevision: r.Headers().Get(schemas.HeaderRevision)}
 				if e.named {
 					req.Name = strings.TrimPrefix(r.Subject(), prefix)
 				}
 				a.respond(r.Reply(), e.call(working, req))
-			})
+			}()
 		}), micro.WithEndpointSubject(subject), micro.WithEndpointPendingLimits(-1, 256<<20)))
 	}
 	for err == nil && !service.Stopped() && loop.Sleep(ctx, loop.Beat(time.Second)) {
@@ -133,8 +130,6 @@ func (a *API) Run(ctx, working context.Context) error {
 	_ = nc.FlushTimeout(time.Second) // so that what was on its way has been taken
 	open.Lock()
 	defer open.Unlock()
-	stopped = true
-	workers.Close()
 	return err
 }
 
