@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -154,7 +155,7 @@ func (e *endpoint) call(ctx context.Context, req request) *nats.Msg {
 	}
 	if err != nil {
 		e.refused.Add(1)
-		m = refuse(err)
+		m = refuse(e.verb, err)
 	}
 	e.answered.Add(1)
 	e.took.Add(int64(time.Since(began)))
@@ -165,10 +166,14 @@ var statusCodes = map[schemas.Code]int{
 	schemas.CodeInvalid: 400, schemas.CodeNotFound: 404, schemas.CodeConflict: 409, schemas.CodeTooLarge: 413, schemas.CodeUnavailable: 503,
 }
 
-func refuse(err error) *nats.Msg {
+func refuse(verb schemas.Verb, err error) *nats.Msg {
 	refusal, ok := errors.AsType[*schemas.Error](err)
 	if !ok {
-		refusal = schemas.CodeUnavailable.Errorf("", "NATS did not answer in time, so a change may or may not have been saved; try again: %v", err)
+		doubt := ""
+		if slices.Contains(control.Verbs, verb) {
+			doubt = ", so the change may or may not have been saved"
+		}
+		refusal = schemas.CodeUnavailable.Errorf("", "NATS did not answer in time%s; try again: %v", doubt, err)
 	}
 	body, _ := schemas.Marshal(schemas.ErrorReply{Error: refusal}) // strings only
 	return &nats.Msg{Data: body, Header: nats.Header{

@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/google/btree"
@@ -130,12 +128,18 @@ func (c *Catalog) Entry(key Key) (Entry, bool) {
 	return Entry{}, false
 }
 
-// Deletions returns the deletions up to that revision whose earlier revisions
-// are still in the bucket and are not in use.
-func (c *Catalog) Deletions(through uint64) []Entry {
+// Deletions returns at most n of the deletions up to that revision whose earlier
+// revisions are still in the bucket and are not in use.
+func (c *Catalog) Deletions(through uint64, n int) (some []Entry) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return slices.DeleteFunc(slices.Collect(maps.Values(c.deletions)), func(e Entry) bool {
-		return e.Revision > through || c.users.inUse(e.Key)
-	})
+	for _, e := range c.deletions {
+		if len(some) == n {
+			break
+		}
+		if e.Revision <= through && !c.users.inUse(e.Key) {
+			some = append(some, e)
+		}
+	}
+	return some
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,8 @@ import (
 	"github.com/belfry/belfry/internal/stream"
 	"github.com/belfry/belfry/schemas"
 )
+
+const purgesInPass, purgesAtOnce = 1000, 2
 
 // Finished has a schedule deleted, unless it is changed first. It never blocks.
 func (c *Control) Finished(d *catalog.Def) {
@@ -52,20 +55,32 @@ func (c *Control) tidyUp(ctx context.Context) {
 			return nil
 		})
 		if c.leading.Load() {
-			for _, e := range c.Catalog.Deletions(c.Emitter.Settled()) {
-				all.Go(func() error { return c.purge(ctx, e) })
-			}
+			all.Go(func() error { return c.purgeSome(ctx) })
 		}
 		c.Monitor.Report(health.Tidying, all.Wait())
 	}
 }
 
-func (c *Control) purge(ctx context.Context, e catalog.Entry) error {
-	e.Purged = true
-	if _, err := c.Streams.Save(ctx, stream.Write{Entry: e, After: e.Revision}); !errors.Is(err, stream.ErrMoved) {
-		return err
+// purgeSome sends few purges at a time. NATS takes up to a millisecond over
+// each, and saves and delivers nothing of the bucket meanwhile.
+func (c *Control) purgeSome(ctx context.Context) error {
+	purged := 0
+	for few := range slices.Chunk(c.Catalog.Deletions(c.Emitter.Settled(), purgesInPass), purgesAtOnce) {
+		writes := make([]stream.Write, len(few))
+		for i, e := range few {
+			e.Purged = true
+			writes[i] = stream.Write{Entry: e, After: e.Revision}
+		}
+		if err := c.Streams.SaveAll(ctx, writes); err != nil {
+			return err
+		}
+		purged += len(slices.DeleteFunc(writes, func(w stream.Write) bool { return w.Revision == 0 }))
 	}
-	return nil
+	if purged < purgesInPass/2 {
+		return nil
+	}
+	defer c.tidy.Send()
+	return c.Definitions(ctx) // or the next pass would find the same ones
 }
 
 func rejection(id, name string, m stream.Message, why *schemas.Error) schemas.Rejected {

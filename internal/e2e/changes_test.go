@@ -147,3 +147,17 @@ func TestALongQueueIsAppliedOnceThroughACrash(t *testing.T) {
 		t.Errorf("the next revision is %d, after %d changes were applied", revision, many+2)
 	}
 }
+
+func TestManyDeletionsLeaveOnlyTheirMarkers(t *testing.T) {
+	t.Parallel()
+	const many = 1100 // more than one pass of tidying
+	s := dev(t)
+	for i := range many {
+		s.queue(schemas.VerbPut, fmt.Sprint("many.", i), rarely)
+		s.queue(schemas.VerbDelete, fmt.Sprint("many.", i), "")
+	}
+	eventually(t, "a put, a deletion and a purge of each, read by one consumer", func() (bool, any) {
+		state := s.stream("KV_belfry_schedules").CachedInfo().State
+		return state.LastSeq == 3*many && state.Msgs == many && state.Consumers == 1, state
+	})
+}

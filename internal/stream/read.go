@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -104,8 +105,10 @@ func (t *Tail) read(ctx context.Context) error {
 	defer stop()
 	creating, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	name := rand.Text()
+	defer t.stream.dropConsumer(name)
 	consumer, err := t.stream.js.CreateConsumer(creating, t.stream.Name, jetstream.ConsumerConfig{
-		Description: "Belfry's own reader", FilterSubjects: t.filters,
+		Name: name, Description: "Belfry's own reader", FilterSubjects: t.filters,
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: t.At() + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 5 * time.Second,
 	})
@@ -131,6 +134,14 @@ func (t *Tail) read(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// dropConsumer deletes a consumer without waiting. Each one slows its stream's
+// purges, so those left behind would make the next one look stalled too.
+func (s Stream) dropConsumer(name string) {
+	nc := s.js.Conn()
+	// If this is lost, the consumer expires.
+	_ = nc.PublishRequest(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+s.Name+"."+name, nc.NewInbox(), nil)
 }
 
 func (t *Tail) take(m Message) error {

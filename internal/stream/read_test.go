@@ -43,6 +43,32 @@ func TestATailOutlivesItsConsumerAndARemovedLastMessage(t *testing.T) {
 	}
 }
 
+func TestATailDeletesEachConsumerThatItHasDoneWith(t *testing.T) {
+	s := open(t, rig.NewNATS(t, rig.NATSConfig{}).URL())
+	deletions, err := s.Conn.SubscribeSync("$JS.API.CONSUMER.DELETE.>")
+	rig.Must(t, err)
+	events, err := s.JS.Stream(t.Context(), s.Events.Name)
+	rig.Must(t, err)
+	tail := s.Events.Tail(0, func(Message) error { return nil })
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	go func() { _ = tail.Run(ctx) }()
+	for _, end := range []func(){func() { (*tail.stop.Load())() }, stop} { // as after a stall, and for good
+		seq, err := s.Events.Publish(ctx, &nats.Msg{Subject: "belfry.result.a"})
+		rig.Must(t, err)
+		rig.Must(t, tail.Reach(ctx, seq))
+		var names []string
+		for name := range events.ConsumerNames(ctx).Name() {
+			names = append(names, name)
+		}
+		end()
+		request, err := deletions.NextMsg(rig.Patience)
+		if err != nil || len(names) != 1 || request.Subject != "$JS.API.CONSUMER.DELETE.BELFRY."+names[0] {
+			t.Fatalf("with the consumers %q: %+v, %v", names, request, err)
+		}
+	}
+}
+
 func TestTheDefaultSizeShrinksToFit(t *testing.T) {
 	nc := rig.Connect(t, rig.NewNATS(t, rig.NATSConfig{JetStream: "max_file_store: 100MB"}).URL())
 	if _, err := Open(t.Context(), nc, "asked", Options{Retention: time.Hour, RetentionBytes: 1 << 30}); err == nil {
