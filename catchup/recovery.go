@@ -36,7 +36,7 @@ type Config struct {
 // Recovery records gaps and runs the catch-up lane.
 type Recovery struct {
 	cfg         Config
-	passes      loop.Mailbox[[]emitter.Gap]
+	passes      loop.Mailbox[[][]emitter.Gap]
 	found, work loop.Signal
 
 	mu     sync.Mutex
@@ -53,7 +53,7 @@ func New(cfg Config) *Recovery {
 }
 
 // Gaps starts a pass. It never blocks.
-func (r *Recovery) Gaps(gaps []emitter.Gap) {
+func (r *Recovery) Gaps(gaps [][]emitter.Gap) {
 	r.passes.Put(gaps)
 	r.found.Send()
 }
@@ -65,7 +65,7 @@ func (r *Recovery) Run(ctx context.Context) {
 	passes.Go(func() {
 		for r.found.Wait(ctx, time.Hour) {
 			for _, gaps := range r.passes.Take(r.passes.Len()) {
-				passes.Go(func() { r.Pass(ctx, gaps) })
+				passes.Go(func() { r.Pass(ctx, gaps...) })
 			}
 		}
 	})

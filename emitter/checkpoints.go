@@ -127,6 +127,7 @@ func (w *worker) save(ctx context.Context) error {
 func (w *worker) copyIsDue() (due bool) {
 	w.locked(func() {
 		due = w.copied.Term != w.at.Term || w.copied.Seq != w.at.Seq && time.Since(w.copiedAt) > copyEvery
+		due = due && w.shard.held < crowd // a large recovery is about to outdate it
 	})
 	return due
 }
@@ -152,8 +153,8 @@ func (w *worker) copy(ctx context.Context) error {
 }
 
 // LearnSettled reads which old revisions the shards' owners have done with, so
-// that loading the bucket need not keep them.
-func (e *Emitter) LearnSettled(ctx context.Context, bucketEnd uint64) {
+// that loading the bucket need not keep them. It returns Settled.
+func (e *Emitter) LearnSettled(ctx context.Context, bucketEnd uint64) uint64 {
 	var all sync.WaitGroup
 	for _, w := range e.workers {
 		all.Go(func() {
@@ -163,6 +164,7 @@ func (e *Emitter) LearnSettled(ctx context.Context, bucketEnd uint64) {
 		})
 	}
 	all.Wait()
+	return e.Settled()
 }
 
 func (w *worker) learnSettled(ctx context.Context, bucketEnd uint64, header func(context.Context, int) (progress.Header, error)) error {

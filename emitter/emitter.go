@@ -35,8 +35,8 @@ type Config struct {
 	// Definitions returns once Define has been given all that the bucket holds.
 	// Changes does so once the queued changes are among that too.
 	Definitions, Changes func(context.Context) error
-	// Gaps is given what one interruption left. It must not block.
-	Gaps func([]Gap)
+	// Gaps is given what one interruption left, a list for each shard. It must not block.
+	Gaps func(...[]Gap)
 	// Owned hears when Do starts and stops working for a shard.
 	Owned func(shard int, owned bool)
 	// Stored hears of each batch once the stream has it.
@@ -83,6 +83,22 @@ func (e *Emitter) Run(ctx context.Context) {
 	e.leave(working)
 	stop()
 	workers.Wait()
+}
+
+// Begin hands on the schedules as they were at a settled sequence of the bucket.
+// It comes before any Define.
+func (e *Emitter) Begin(defs []*catalog.Def, settled uint64) {
+	var byShard [catalog.Shards][]*catalog.Def
+	for _, d := range defs {
+		shard := catalog.ShardOf(d.Name)
+		byShard[shard] = loop.Append(byShard[shard], d)
+	}
+	var all sync.WaitGroup
+	for i, w := range e.workers {
+		all.Go(func() { w.locked(func() { w.shard.Begin(byShard[i]) }) })
+	}
+	all.Wait()
+	e.defined.Store(settled)
 }
 
 // Define hands on the revisions that the bucket's sequence seq brought at the

@@ -2,9 +2,9 @@ package emitter
 
 import (
 	"math"
-	"slices"
 
 	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/progress"
 )
 
@@ -69,10 +69,7 @@ func (s *Shard) judge(e *entry, due progress.Due, now int64) {
 	}
 	if missed {
 		g.Next = e.def.NextDue(now)
-		if len(s.gaps) == cap(s.gaps) {
-			s.gaps = slices.Grow(s.gaps, len(s.gaps)) // append grows a long list by only a quarter
-		}
-		e.held, s.gaps = true, append(s.gaps, g)
+		e.held, s.gaps = true, loop.Append(s.gaps, g)
 		s.held++
 	}
 }

@@ -25,9 +25,14 @@ func (s *Shard) Load(rows []progress.Row) {
 		}
 		s.count(&e.State, 1)
 	}
-	s.stale = make([]*entry, 0, len(s.entries))
-	for _, e := range s.entries {
-		s.markStale(e)
+	// In the order of names, they are read from memory and later published fastest.
+	all := make([]named, 0, len(s.entries))
+	for name, e := range s.entries {
+		all = append(all, named{name, e})
+	}
+	s.stale = make([]*entry, 0, len(all))
+	for _, one := range sortByName(all) {
+		s.markStale(one.entry)
 	}
 }
 

@@ -112,20 +112,26 @@ func (q *queue) lineUp() {
 	if !q.heap.crowded(at) && (!q.line.jumbled || !q.crowded(at)) {
 		return
 	}
-	type named struct {
-		name  string
-		entry *entry
-	}
 	all := make([]named, 0, q.line.count+crowd)
 	for e := q.first(); e != nil && e.wake == at; e = q.first() {
 		q.remove(e)
 		all = append(all, named{e.def.Name, e})
 	}
 	q.disband()
-	slices.SortFunc(all, func(a, b named) int { return strings.Compare(a.name, b.name) })
-	for _, one := range all {
+	for _, one := range sortByName(all) {
 		q.line.join(one.entry)
 	}
+}
+
+// named is an entry that can be sorted without a look at it.
+type named struct {
+	name  string
+	entry *entry
+}
+
+func sortByName(all []named) []named {
+	slices.SortFunc(all, func(a, b named) int { return strings.Compare(a.name, b.name) })
+	return all
 }
 
 type byWake []*entry

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/progress"
 	"github.com/belfry/belfry/schemas"
 )
@@ -139,6 +140,14 @@ func (s *Shard) timeline(e *entry) progress.Timeline {
 	return s.line[:]
 }
 
+// Begin gives a new shard its definitions, one for each name.
+func (s *Shard) Begin(defs []*catalog.Def) {
+	s.entries = make(map[string]*entry, len(defs))
+	for _, d := range defs {
+		s.entries[d.Name] = &entry{def: d}
+	}
+}
+
 // Define takes in a name's next revision, which the bucket's sequence seq
 // brought to this replica at the instant heard.
 func (s *Shard) Define(d *catalog.Def, seq uint64, heard int64) {
@@ -153,7 +162,7 @@ func (s *Shard) Define(d *catalog.Def, seq uint64, heard int64) {
 			delete(s.gone, e)
 		}
 		e.past.line, e.past.replaced = append(e.past.line, d), append(e.past.replaced, seq)
-		s.replaced = append(s.replaced, replacement{e, seq})
+		s.replaced = loop.Append(s.replaced, replacement{e, seq})
 		if d.Created != e.def.Created && s.loaded {
 			s.count(&e.State, -1)
 			e.StartAfresh()

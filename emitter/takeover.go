@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -116,16 +117,17 @@ func (e *Emitter) takeOver(ctx context.Context, claims []*claim) error {
 		return err
 	}
 	var found [catalog.Shards][]Gap
+	var missed atomic.Int64
 	each(claims, func(c *claim) {
 		c.define(everything)
 		c.shard.Resume(e.cfg.Monitor.Now(), c.doubt)
 		found[c.number] = c.shard.TakeGaps()
+		missed.Add(int64(len(found[c.number])))
 		c.due.Store(c.shard.Wake())
 		c.enter(firing)
 	})
-	gaps := slices.Concat(found[:]...)
-	e.cfg.Log.Info("firing", "shards", len(claims), "with_missed", len(gaps), "took", time.Since(began).Round(time.Millisecond))
-	e.cfg.Gaps(gaps)
+	e.cfg.Gaps(found[:]...)
+	e.cfg.Log.Info("firing", "shards", len(claims), "with_missed", missed.Load(), "took", time.Since(began).Round(time.Millisecond))
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -24,6 +25,9 @@ func (c *Control) followBucket(ctx context.Context) {
 }
 
 func (c *Control) takeEntry(ctx context.Context, m stream.Message) error {
+	if m.Seq > c.Settled {
+		c.handOver()
+	}
 	heard := c.Monitor.Now()
 	e, err := c.Streams.Decode(m)
 	var defs []*catalog.Def
@@ -42,22 +46,30 @@ func (c *Control) takeEntry(ctx context.Context, m stream.Message) error {
 	default:
 		c.ignoredEntry.Delete(e.Key)
 	}
-	c.Emitter.Define(defs, m.Seq, heard)
+	if m.Seq > c.Settled {
+		c.Emitter.Define(defs, m.Seq, heard)
+	}
 	return nil
+}
+
+// handOver gives the emitter, once, what the bucket's settled part comes to.
+// That is much less work than each revision in turn.
+func (c *Control) handOver() {
+	c.handedOver.Do(func() { c.Emitter.Begin(c.Catalog.Schedules("", math.MaxInt), c.Settled) })
 }
 
 // outdated reports whether e is a revision of a timetable or calendar that has
 // been replaced and has nothing left to fire. Loading skips those, or each
 // would retime all of its users.
 func (c *Control) outdated(ctx context.Context, e catalog.Entry) bool {
-	if kind, _ := e.Key.Split(); kind == catalog.KindSchedule || e.Revision >= c.Emitter.Settled() {
+	if kind, _ := e.Key.Split(); kind == catalog.KindSchedule || e.Revision >= c.Settled {
 		return false
 	}
 	if users, _ := c.Catalog.Users(e.Key, 0); users == 0 {
 		return false
 	}
 	m, err := c.Streams.EntryAfter(ctx, e)
-	if err != nil || m.Seq == 0 || m.Seq > c.Emitter.Settled() {
+	if err != nil || m.Seq == 0 || m.Seq > c.Settled {
 		return false
 	}
 	next, err := c.Streams.Decode(m)
@@ -97,12 +109,13 @@ func (c *Control) reachBucketEnd(ctx context.Context) (uint64, error) {
 	replaced := fmt.Errorf("the bucket %s %w", c.Streams.Namespace.Bucket(), stream.ErrReplaced)
 	now, end := c.Monitor.Now(), info.State.LastSeq
 	// The reader may be ahead of the leader, if it reads from another node, so the leader is compared with itself.
-	if end < c.bucketEnd.Swap(end) || last != 0 && now-last > longestAbsence.Microseconds() {
+	if end < max(c.bucketEnd.Swap(end), c.Settled) || last != 0 && now-last > longestAbsence.Microseconds() {
 		return 0, replaced
 	}
 	if err := c.bucket.Reach(ctx, end); err != nil {
 		return 0, err
 	}
+	c.handOver()
 	// A purge of the bucket's stream leaves no marker to read.
 	if count := c.Catalog.Count(); info.State.NumSubjects < uint64(count) && c.Catalog.Revision() <= end {
 		return 0, replaced

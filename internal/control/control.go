@@ -31,8 +31,11 @@ type Config struct {
 // Control is a replica's way to the definitions.
 type Control struct {
 	Config
-	// Emitter must be set before Run.
+	// Emitter, and what its LearnSettled returned, must be set before Run.
 	Emitter *emitter.Emitter
+	Settled uint64
+
+	handedOver sync.Once
 
 	bucket    *stream.Tail
 	synced    loop.Rounds[uint64]

@@ -10,7 +10,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/belfry/belfry/internal/catalog"
 	"github.com/belfry/belfry/internal/rig"
+	"github.com/belfry/belfry/schemas"
+	"github.com/belfry/belfry/store"
 )
 
 func redisClient(t *testing.T, r *rig.Redis) *redis.Client {
@@ -199,4 +202,39 @@ func TestRedisCluster(t *testing.T) {
 	s.belfry.Kill()
 	s.restart()
 	s.allKeepPromise(names)
+}
+
+// A start folds the settled revisions into one, and must keep those that follow.
+func TestAStartKeepsTheRevisionsThatHaveYetToFire(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, "BELFRY_GRACE=1s")
+	call[schemas.TimetableView](d.site, schemas.VerbTimetablePut, "shared", rarely)
+	d.put("user", `{"timetable":"shared"}`)
+	call[schemas.TimetableView](d.site, schemas.VerbTimetablePut, "shared", everySecond)
+	settled := d.put("own", everySecond).Revision
+	client := redisClient(t, d.redis)
+	for shard := range catalog.Shards {
+		eventually(t, "a checkpoint with every revision settled", func() (bool, any) {
+			h, err := store.New(client, d.ns).Header(background, shard)
+			return h.Settled >= settled, fmt.Sprint(h, err)
+		})
+	}
+	d.belfry.Kill()
+
+	// Without Redis a replica saves edits, and fires nothing.
+	d.redis.Freeze()
+	d.must(d.belfry.Start())
+	d.awaitProblem("Redis")
+	last := soon(2)
+	time.Sleep(time.Until(last))
+	call[schemas.TimetableView](d.site, schemas.VerbTimetablePut, "shared", rarely)
+	d.put("own", rarely)
+	d.belfry.Kill()
+	d.redis.Thaw()
+	d.restart()
+	for _, name := range []string{"user", "own"} {
+		if span := d.missed(name).first(); span.To.Before(last) || span.Reason != schemas.ReasonEdited {
+			t.Errorf("%s was edited after %s, and its record is %+v", name, last, span)
+		}
+	}
 }

@@ -48,7 +48,16 @@ type Mailbox[T any] struct {
 func (m *Mailbox[T]) Put(items ...T) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.items = append(m.items, items...)
+	m.items = Append(m.items, items...)
+}
+
+// Append is append for lists that can get very long. It doubles them, where
+// append adds a quarter and leaves four times their size for the collector.
+func Append[T any](list []T, items ...T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, len(list))
+	}
+	return append(list, items...)
 }
 
 // Take removes and returns up to n of the oldest items.

@@ -121,7 +121,9 @@ func DecodeRow(name, value string) (Row, error) {
 		}
 	}
 	if rest != "" && err == nil {
-		err = jsonv2.Unmarshal([]byte(rest), &r.More, catalog.Verbatim)
+		var more *More // or every row would be moved to the heap
+		err = jsonv2.Unmarshal([]byte(rest), &more, catalog.Verbatim)
+		r.More = more
 	}
 	if slices.Contains(r.Extra().Runs, nil) {
 		err = errors.New("a run is null")

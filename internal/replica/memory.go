@@ -19,7 +19,7 @@ const (
 	// bytesPerSchedule is about the heap that a plain one comes to need, with its headroom.
 	bytesPerSchedule = 420
 	// bytesToSettle is the room that a schedule gets for a recovery or an edit.
-	bytesToSettle = 600
+	bytesToSettle = 800
 )
 
 // paceCollector keeps the garbage collector to that headroom, unless GOGC is
@@ -41,6 +41,8 @@ func (r *replica) paceCollector(ctx context.Context) {
 		// The room stays until most of the work is done.
 		if most = max(most, unsettled); unsettled < most/20 {
 			if most*bytesToSettle > leastHeadroom {
+				// A collection holds timers up, so it waits for the rest and begins just after a whole second.
+				loop.Sleep(ctx, time.Second+loop.GiveWay(time.Now(), 980*time.Millisecond))
 				runtime.GC() // with the room gone first, all that allocates would have to stop and collect
 			}
 			most = unsettled

@@ -13,7 +13,7 @@ func TestTheCollectorsHeadroom(t *testing.T) {
 		{"a large heap", 400 * mb, 0, 0, 20},
 		{"early in a load", 42 * mb, mb, 0, 900},
 		{"late in a load", 400 * mb, mb, 0, 20},
-		{"a large recovery", 400 * mb, 0, mb, 150},
+		{"a large recovery", 400 * mb, 0, mb, 200},
 	} {
 		if got := collectorPercent(c.live, c.awaited, c.settling); got != c.want {
 			t.Errorf("%s: %d%%, want %d%%", c.name, got, c.want)

@@ -53,7 +53,7 @@ func (r *replica) runSession(ctx context.Context) error {
 	}
 	if bucket, err := streams.Bucket.Info(ctx); err == nil {
 		s.awaited = bucket.State.NumSubjects
-		s.emitter.LearnSettled(ctx, bucket.State.LastSeq)
+		s.control.Settled = s.emitter.LearnSettled(ctx, bucket.State.LastSeq)
 	}
 	r.session.Store(s)
 	defer r.session.Store(nil)
@@ -104,7 +104,7 @@ func (r *replica) wire(ctx context.Context, streams *stream.Streams, alone bool,
 		},
 		Replica: r.id, Alone: alone, Streams: streams, Store: r.store, Monitor: s.monitor, Log: r.Logger,
 		Definitions: s.control.Definitions, Changes: s.control.Changes, Owned: s.control.Owned,
-		Gaps: func(gaps []emitter.Gap) { s.recovery.Gaps(gaps) }, Stored: r.metrics.Stored,
+		Gaps: func(gaps ...[]emitter.Gap) { s.recovery.Gaps(gaps) }, Stored: r.metrics.Stored,
 	})
 	s.control.Emitter = s.emitter
 	s.recovery = catchup.New(catchup.Config{

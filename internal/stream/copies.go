@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -49,8 +51,8 @@ func (c Copies) Load(ctx context.Context, shard int) (cp progress.Checkpoint, er
 // Save replaces a shard's copy with a whole checkpoint.
 func (c Copies) Save(ctx context.Context, shard int, cp progress.Checkpoint) error {
 	header := cp.Encode()
-	data := append([]byte(header+"\n"), progress.EncodeRows(cp.Rows)...)
-	if _, err := c.store.Put(ctx, jetstream.ObjectMeta{Name: copyName(shard), Description: header}, bytes.NewReader(data)); err != nil {
+	data := io.MultiReader(strings.NewReader(header+"\n"), bytes.NewReader(progress.EncodeRows(cp.Rows)))
+	if _, err := c.store.Put(ctx, jetstream.ObjectMeta{Name: copyName(shard), Description: header}, data); err != nil {
 		return fmt.Errorf("save a checkpoint copy: %w", c.cause(ctx, err))
 	}
 	return nil

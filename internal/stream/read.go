@@ -105,7 +105,7 @@ func (t *Tail) read(ctx context.Context) error {
 	defer stop()
 	creating, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	name := rand.Text()
+	name := rand.Text()[:10] // it comes with every message
 	defer t.stream.dropConsumer(name)
 	consumer, err := t.stream.js.CreateConsumer(creating, t.stream.Name, jetstream.ConsumerConfig{
 		Name: name, Description: "Belfry's own reader", FilterSubjects: t.filters,
@@ -115,25 +115,29 @@ func (t *Tail) read(ctx context.Context) error {
 	if err != nil {
 		return nil
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(4096, 8<<20), jetstream.PullExpiry(10*time.Second))
+	var handling sync.Mutex // the library does not wait for its last call
+	var delivery uint64
+	var failure error
+	t.stop.Store(&stop)
+	messages, err := consumer.Consume(func(m jetstream.Msg) {
+		handling.Lock()
+		defer handling.Unlock()
+		meta, err := m.Metadata()
+		if delivery++; ctx.Err() != nil || err != nil || meta.Sequence.Consumer != delivery || meta.Sequence.Stream <= t.At() {
+			stop()
+		} else if failure = t.take(Message{m.Subject(), m.Headers(), m.Data(), meta.Sequence.Stream, meta.Timestamp}); failure != nil {
+			stop()
+		}
+	}, jetstream.PullMaxMessagesWithBytesLimit(4096, 8<<20), jetstream.PullExpiry(10*time.Second),
+		jetstream.ConsumeErrHandler(func(jetstream.ConsumeContext, error) { stop() }))
 	if err != nil {
 		return nil
 	}
-	context.AfterFunc(ctx, messages.Stop)
-	t.stop.Store(&stop)
-	for delivery := uint64(1); ; delivery++ {
-		m, err := messages.Next()
-		if err != nil {
-			return nil
-		}
-		meta, err := m.Metadata()
-		if err != nil || meta.Sequence.Consumer != delivery || meta.Sequence.Stream <= t.At() {
-			return nil
-		}
-		if err := t.take(Message{m.Subject(), m.Headers(), m.Data(), meta.Sequence.Stream, meta.Timestamp}); err != nil {
-			return err
-		}
-	}
+	<-ctx.Done()
+	messages.Stop()
+	handling.Lock()
+	defer handling.Unlock()
+	return failure
 }
 
 // dropConsumer deletes a consumer without waiting. Each one slows its stream's
