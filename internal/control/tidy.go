@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +19,7 @@ import (
 	"github.com/belfry/belfry/schemas"
 )
 
-const purgesInPass, purgesAtOnce = 1000, 2
+const purgesInPass = 1000
 
 // Finished has a schedule deleted, unless it is changed first. It never blocks.
 func (c *Control) Finished(d *catalog.Def) {
@@ -61,23 +60,10 @@ func (c *Control) tidyUp(ctx context.Context) {
 	}
 }
 
-// purgeSome sends few purges at a time. NATS takes up to a millisecond over
-// each, and saves and delivers nothing of the bucket meanwhile.
 func (c *Control) purgeSome(ctx context.Context) error {
-	purged := 0
-	for few := range slices.Chunk(c.Catalog.Deletions(c.Emitter.Settled(), purgesInPass), purgesAtOnce) {
-		writes := make([]stream.Write, len(few))
-		for i, e := range few {
-			e.Purged = true
-			writes[i] = stream.Write{Entry: e, After: e.Revision}
-		}
-		if err := c.Streams.SaveAll(ctx, writes); err != nil {
-			return err
-		}
-		purged += len(slices.DeleteFunc(writes, func(w stream.Write) bool { return w.Revision == 0 }))
-	}
-	if purged < purgesInPass/2 {
-		return nil
+	purged, err := c.Streams.Purge(ctx, c.Catalog.Deletions(c.Emitter.Settled(), purgesInPass))
+	if err != nil || purged < purgesInPass/2 {
+		return err
 	}
 	defer c.tidy.Send()
 	return c.Definitions(ctx) // or the next pass would find the same ones

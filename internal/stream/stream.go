@@ -105,11 +105,6 @@ func (s Stream) get(ctx context.Context, request getRequest) (Message, error) {
 	return m, err
 }
 
-// DropThrough removes every message up to and including seq.
-func (s Stream) DropThrough(ctx context.Context, seq uint64) error {
-	return s.ask(ctx, "STREAM.PURGE", jetstream.StreamPurgeRequest{Sequence: seq + 1}, &verdict{})
-}
-
 // Append stores a message if the last on its subject has the sequence after.
 func (s Stream) Append(ctx context.Context, m *nats.Msg, after uint64) (uint64, error) {
 	m.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
