@@ -9,7 +9,7 @@ import (
 	"github.com/belfry/belfry/schemas"
 )
 
-// askAgain is how soon a time-out or a retry that waits for results is looked at again.
+// askAgain is how soon what waits for results is looked at again.
 const askAgain = 20_000
 
 // before is an entry's state at the start of the batch.
@@ -38,7 +38,7 @@ func (s *Shard) Fire(now int64) {
 		s.markStale(e)
 		t := s.look(e, now)
 		runs.Tend(t, s.Heard)
-		if start, ok := s.startTrigger(t); ok {
+		if start, ok := s.startTrigger(t); ok && s.MayAdmit(t, start.ID.Tag) {
 			runs.Admit(t, t.Def, start)
 		}
 		due, ok := t.Next()
@@ -48,10 +48,16 @@ func (s *Shard) Fire(now int64) {
 			t.Skip(due.Def, due.Order(), schemas.ReasonEdited) // stopped while its jitter ran
 		case due.Def.Created != t.Def.Created && (t.Def.Options.Run != nil || due.Def.Options.Run != nil):
 			t.Skip(due.Def, due.Order(), schemas.ReasonEdited) // nobody would follow this run
-		case runs.Admit(t, due.Def, due.Order()):
+		case s.MayAdmit(t, due.Time()) && runs.Admit(t, due.Def, due.Order()):
 			s.Batch.Due = append(s.Batch.Due, due.Time())
 		}
 	}
+}
+
+// MayAdmit reports whether a trigger that was due at an instant can be decided.
+// It is not skipped, and replaces no run, until the results up to then have been read.
+func (s *Shard) MayAdmit(t *progress.Turn, due int64) bool {
+	return due <= s.Heard || !runs.Contested(t)
 }
 
 // startTrigger returns the trigger that run_on_start still owes.
@@ -171,18 +177,24 @@ func (s *Shard) requeue(e *entry, now int64) {
 	}
 	t := s.look(e, now)
 	wake, deadline := runs.Wake(t)
-	if deadline <= now && deadline > s.Heard {
-		deadline, s.Deaf = now+askAgain, true
-	}
-	if _, ok := s.startTrigger(t); ok {
+	if start, ok := s.startTrigger(t); ok && s.MayAdmit(t, start.ID.Tag) {
 		wake = now
+	} else if ok {
+		deadline = min(deadline, start.ID.Tag)
 	}
 	due, more := t.Next()
 	if more && !e.held {
 		s.judge(e, due, now)
 	}
-	if more && !e.held {
+	switch {
+	case !more || e.held:
+	case s.MayAdmit(t, due.Time()):
 		wake = min(wake, due.Time())
+	default:
+		deadline = min(deadline, due.Time())
+	}
+	if deadline <= now && deadline > s.Heard {
+		deadline, s.Deaf = now+askAgain, true
 	}
 	if e.wake = min(wake, deadline); e.wake != catalog.Never {
 		s.queue.add(e)

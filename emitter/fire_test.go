@@ -3,6 +3,8 @@ package emitter
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -122,6 +124,63 @@ func TestARetryWaitsForTheResultsBeforeIt(t *testing.T) {
 		s.Heard = retryAt
 		if s.Fire(retryAt + askAgain); (len(s.Batch.Messages) == 0) != lateOK {
 			t.Errorf("with a late ok %t, it sends %q", lateOK, s.Batch.Messages)
+		}
+	}
+}
+
+func TestAnOverlapWaitsForTheResultsBeforeIt(t *testing.T) {
+	for _, c := range []struct {
+		overlap  string
+		start    bool
+		finished bool
+		want     []string
+	}{
+		{"skip", false, true, []string{"trigger"}},
+		{"skip", false, false, []string{"skipped"}},
+		{"skip", true, true, []string{"trigger"}},
+		{"skip", true, false, []string{"skipped"}},
+		{"kill_and_run", false, true, []string{"trigger"}},
+		{"kill_and_run", false, false, []string{"cancel", "trigger"}},
+	} {
+		saved := time.Unix(1.8e9, 1000)
+		s := perSecond(t, 0, saved)
+		stored := catalog.Stored{
+			Schedule: fmt.Appendf(nil, `{"every":"1m","run_on_start":%t,"run":{"overlap":%q}}`, c.start, c.overlap), SavedAt: saved, CreatedAt: saved,
+		}
+		if c.start {
+			stored.StartSince = saved
+		}
+		d, err := catalog.Compile(catalog.Entry{Key: "job", Stored: stored}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Define(d, 1, saved.UnixMicro())
+		s.Requeue(saved.UnixMicro(), math.MaxInt)
+		burst(s)
+		id := s.Peek("job").More.Runs[0].ID
+		if c.start { // a restart, ahead of the first occurrence
+			s.rules.Boot = saved.Add(time.Second).UnixMicro()
+			s.markStale(s.entries["job"])
+			s.Requeue(s.rules.Boot, math.MaxInt)
+		}
+
+		due := s.Wake()
+		if sent := burst(s); sent != 0 || !s.Deaf {
+			t.Fatalf("%+v: %d records before the results were read", c, sent)
+		}
+		if c.finished {
+			s.Report(runs.Report{Name: "job", ID: id, Result: schemas.Result{Attempt: 1, Status: schemas.RunOK}}, due)
+			s.Commit()
+			s.Requeue(due, math.MaxInt)
+		}
+		s.Heard = due
+		s.Fire(due + askAgain)
+		var got []string
+		for _, m := range s.Batch.Messages {
+			got = append(got, strings.Split(string(m.Subject), ".")[1])
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%+v: it sends %q", c, got)
 		}
 	}
 }

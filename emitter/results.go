@@ -39,8 +39,8 @@ func (w *worker) hear(now int64) uint64 {
 	return heard
 }
 
-// readResults passes results to the shards. Before a time-out or a retry, it
-// publishes a mark and reads up to it, so that no result in time is overlooked.
+// readResults passes results to the shards. When a shard is deaf, it publishes
+// a mark and reads up to it, so that no result in time is overlooked.
 // It starts only once a run is open: untracked schedules pay nothing.
 func (e *Emitter) readResults(ctx context.Context) {
 	streams, from := e.cfg.Streams, e.cfg.Monitor.LastSeq()

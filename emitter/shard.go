@@ -38,7 +38,7 @@ type Shard struct {
 	Batch progress.Batch
 	// Heard is the instant up to which every result has been read.
 	Heard int64
-	// Deaf is set when a time-out or a retry waits for Heard to move on.
+	// Deaf is set when a time-out, a retry or a trigger waits for Heard to move on.
 	Deaf bool
 
 	rules   Rules

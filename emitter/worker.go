@@ -126,7 +126,12 @@ func (w *worker) run(ctx context.Context) {
 		if pause > 0 {
 			w.wake.Wait(ctx, pause)
 		}
-		w.locked(func() { pause = w.pass(ctx) })
+		w.locked(func() {
+			if pause = w.pass(ctx); w.shard.Deaf {
+				w.shard.Deaf = false
+				w.listen.Send()
+			}
+		})
 	}
 }
 
@@ -163,10 +168,6 @@ func (w *worker) pass(ctx context.Context) time.Duration {
 	}
 	if gaps := s.TakeGaps(); gaps != nil {
 		w.cfg.Gaps(gaps)
-	}
-	if s.Deaf {
-		s.Deaf = false
-		w.listen.Send()
 	}
 	rest := time.Duration(min(s.Wake()-clock.Now(), lineUpAhead.Microseconds())) * time.Microsecond
 	if rest > 2*lastStretch {

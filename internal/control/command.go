@@ -1,6 +1,7 @@
 package control
 
 import (
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -15,11 +16,15 @@ import (
 // mostBacklog is how many triggers one schedule may have planned for a backfill to be taken.
 const mostBacklog = 10 * schemas.MaxBackfill
 
+var errUnheard = errors.New("this schedule's results are still being read")
+
 // Command is a run or a backfill, checked and ready for the schedule's owner.
 type Command struct {
 	Name string `json:"name"`
 	// Revision is the one that it was checked against.
 	Revision uint64 `json:"revision"`
+	// Asked is the instant at which it was sent.
+	Asked int64 `json:"asked"`
 	// Change is its place in the queue, if it was queued.
 	Change catalog.Position `json:"change,omitzero"`
 	Order  progress.Order   `json:"order"`
@@ -37,7 +42,7 @@ func (r Rules) Command(c Change, at catalog.Position, head catalog.Entry) (Comma
 		return Command{}, err
 	}
 	id := progress.ID{At: c.At.Unix(), Created: d.Created, Origin: progress.FromManual, Tag: rand.Int64()}
-	cmd := Command{Name: c.Name, Revision: head.Revision, Change: at, Order: progress.Order{ID: id}}
+	cmd := Command{Name: c.Name, Revision: head.Revision, Asked: c.At.UnixMicro(), Change: at, Order: progress.Order{ID: id}}
 	if c.Verb == schemas.VerbBackfill {
 		cmd.Order.ID.Origin = progress.FromBackfill
 		cmd.Times, err = backfillTimes(c, d)
@@ -114,6 +119,9 @@ func (cmd Command) Carry(s *emitter.Shard, now int64) error {
 		t.Note(id, progress.Note{Op: progress.OpBackfill, Times: cmd.Times, Change: cmd.Change})
 	case cmd.Order.Missed != "" && id.At > t.Cursor:
 		return noSuchSpan(cmd.Name, cmd.Order.Missed)
+	case !s.MayAdmit(t, cmd.Asked):
+		s.Deaf = true
+		return errUnheard
 	case runs.WouldSkip(t) != "":
 		return schemas.CodeConflict.Errorf("", "the run would be skipped (%s): %d open and %d queued; wait for a result, or pause with cancel", runs.WouldSkip(t), len(t.More.Runs), len(t.More.Queue))
 	default:

@@ -31,6 +31,7 @@ type ownerRequest struct {
 
 type ownerReply struct {
 	NotOwner bool           `json:"not_owner,omitempty"`
+	Unheard  bool           `json:"unheard,omitempty"`
 	Error    *schemas.Error `json:"error,omitempty"`
 	Progress []Progress     `json:"progress,omitempty"`
 }
@@ -92,15 +93,21 @@ func (c *Control) ask(ctx context.Context, change Change, at catalog.Position, h
 	defer cancel()
 	for {
 		reply, err := c.askOwner(ctx, catalog.ShardOf(cmd.Name), ownerRequest{Command: &cmd})
+		var notYet error
 		switch {
 		case err != nil:
 			return cmd, unsure(err)
 		case reply.Error != nil:
 			return cmd, reply.Error
-		case !reply.NotOwner:
+		case reply.NotOwner:
+			notYet = emitter.ErrNotOwner
+		case reply.Unheard:
+			notYet = errUnheard
+		default:
 			return cmd, nil
-		case !loop.Sleep(ctx, 20*time.Millisecond):
-			return cmd, schemas.CodeUnavailable.Errorf("", "%v, so nothing was done: try again", emitter.ErrNotOwner)
+		}
+		if !loop.Sleep(ctx, 20*time.Millisecond) {
+			return cmd, schemas.CodeUnavailable.Errorf("", "%v, so nothing was done: try again", notYet)
 		}
 	}
 }
@@ -147,7 +154,7 @@ func (c *Control) answer(ctx context.Context, shard int, req ownerRequest) (repl
 	case err != nil:
 		return ownerReply{Error: unsure(err)}
 	}
-	return ownerReply{Error: refusal(verdict)}
+	return ownerReply{Error: refusal(verdict), Unheard: errors.Is(verdict, errUnheard)}
 }
 
 // Owned starts or stops answering other replicas for a shard.

@@ -17,6 +17,7 @@ func TestVerbs(t *testing.T) {
 	s.also("history", history)
 	s.also("explain", explain)
 	s.also("a tracked run", trackedRun)
+	s.also("a run straight after a result", runAfterResult)
 	s.also("pause with cancel", pauseCancels)
 }
 
@@ -134,6 +135,19 @@ func trackedRun(s site) {
 	view := s.awaitView(name, "to count the failure", func(v schemas.View) bool { return v.Failures == 1 })
 	equal(s.T, "last_result", s.json(view.LastResult), `"failed"`)
 	s.history(name, schemas.Page{})
+}
+
+func runAfterResult(s site) {
+	const name = "tracked.again"
+	s.put(name, `{"cron":"0 0 29 2 *","run":{}}`)
+	results := s.ns.Subject(schemas.TopicResult, name)
+	for range 3 {
+		id := s.run(name, "")
+		for range 3000 { // so that the owner is behind with its reading
+			s.must(s.js.Conn().Publish(results, []byte(s.json(schemas.Result{ID: id, Attempt: 2, Status: schemas.RunFailed}))))
+		}
+		s.report(schemas.Trigger{ID: id, Attempt: 1, ReportTo: results}, schemas.RunOK)
+	}
 }
 
 func pauseCancels(s site) {

@@ -31,6 +31,12 @@ func Admit(t *progress.Turn, d *catalog.Def, o progress.Order) bool {
 	return false
 }
 
+// Contested reports whether Admit would skip a trigger or cancel a run for it,
+// which a result that has yet to be read could make wrong.
+func Contested(t *progress.Turn) bool {
+	return !HasPlace(t) && (t.Def.Options.Run.Overlap == schemas.OverlapKillAndRun || WouldSkip(t) != "")
+}
+
 // WouldSkip returns why Admit would skip a trigger now, or "".
 func WouldSkip(t *progress.Turn) schemas.Reason {
 	_, skip := verdict(t)

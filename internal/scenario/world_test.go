@@ -217,7 +217,10 @@ func (w *world) apply(c control.Change, at catalog.Position) {
 	if c.Verb == schemas.VerbRun || c.Verb == schemas.VerbBackfill {
 		var cmd control.Command
 		if cmd, err = w.rules.Command(c, at, head); err == nil {
-			w.do(func(s *emitter.Shard, now int64) { err = cmd.Carry(s, now) })
+			w.do(func(s *emitter.Shard, now int64) {
+				s.Heard = now
+				err = cmd.Carry(s, now)
+			})
 		}
 	} else if next, changed, refusal := w.rules.Decide(c, head); changed {
 		next.Revision = uint64(len(w.bucket) + 1)

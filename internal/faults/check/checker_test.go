@@ -218,6 +218,7 @@ func TestRuns(t *testing.T) {
 		{"one after another", two, []Event{first, result(10, 1, 11, ok), attempt(20, 1, 20), result(20, 1, 21, ok)}, ""},
 		{"overlap skipped", two, []Event{first, skipped(20, false), result(10, 1, 21, ok)}, ""},
 		{"skipped with none open", two, []Event{first, result(10, 1, 11, ok), skipped(20, false)}, WrongRecord},
+		{"skipped just after the result", two, []Event{first, result(10, 1, 18, ok), skipped(20, false)}, WrongRecord},
 		{"deleted before it was picked up", deleted(11), []Event{unfollowed}, ""},
 		{"skipped before its deletion", deleted(13), []Event{unfollowed}, WrongRecord},
 		{"skipped as edited, and never deleted", one, []Event{unfollowed}, WrongRecord},

@@ -8,11 +8,9 @@ import (
 )
 
 const (
-	// crossing is how close to a deadline or a retry a result may be stored and
+	// crossing is how close to a deadline, a retry or a due time a result may be stored and
 	// still cross with the owner's own message.
 	crossing = 250 * time.Millisecond
-	// unread is how long after a run's result a trigger may still be skipped for overlapping it.
-	unread = 5 * time.Second
 	// remembered is how long a closed run is kept, to judge what comes after it.
 	remembered = 2 * time.Minute
 	// rounding allows for times that are written to the millisecond.
@@ -153,7 +151,7 @@ func (a *account) maySkip(s *schemas.Skipped, stored time.Time) bool {
 	case a.Run.Overlap == schemas.OverlapAllow:
 		return false
 	}
-	return s.Reason != schemas.ReasonOverlap || a.open(func(int) bool { return true }) > 0 || s.ScheduledFor.Sub(a.lastClosed) < unread
+	return s.Reason != schemas.ReasonOverlap || a.open(func(int) bool { return true }) > 0 || s.ScheduledFor.Sub(a.lastClosed) < crossing
 }
 
 func (a *account) findOpenRuns() {
