@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belfry/belfry/internal/catalog"
 	"github.com/belfry/belfry/internal/health"
 	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/progress"
@@ -23,8 +22,6 @@ const (
 	restPerRow = time.Millisecond
 	// largeSave is about how long a checkpoint of a shard of a million takes.
 	largeSave = 100 * time.Millisecond
-	// copyEvery is how often a shard that has changed is copied to NATS.
-	copyEvery = 2 * time.Minute
 	// A fence is renewed once it is this old, or the stream is this far past it.
 	// That bounds what a successor has to replay, and keeps a full stream from dropping it.
 	fenceAge = time.Hour
@@ -50,9 +47,7 @@ func (e *Emitter) saveCheckpoints(ctx context.Context) {
 			}
 		}
 		e.cfg.Monitor.Report(health.Checkpointing, err)
-		if w := e.workers[tick%catalog.Shards]; w.is(firing) && w.copyIsDue() && loop.Sleep(ctx, loop.GiveWay(time.Now(), largeSave)) {
-			e.cfg.Monitor.Check(health.Copying, w.copy(ctx))
-		}
+		e.saveCopies(ctx)
 	}
 }
 
@@ -122,34 +117,6 @@ func (w *worker) save(ctx context.Context) error {
 		}
 	})
 	return nil
-}
-
-func (w *worker) copyIsDue() (due bool) {
-	w.locked(func() {
-		due = w.copied.Term != w.at.Term || w.copied.Seq != w.at.Seq && time.Since(w.copiedAt) > copyEvery
-		due = due && w.shard.held < crowd // a large recovery is about to outdate it
-	})
-	return due
-}
-
-// copy writes the whole shard to NATS.
-func (w *worker) copy(ctx context.Context) error {
-	var cp progress.Checkpoint
-	w.locked(func() {
-		if w.at.Term != 0 {
-			cp = progress.Checkpoint{Header: w.header(catalog.Never), Rows: w.shard.Rows()}
-		}
-	})
-	if cp.Term == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, loadPatience)
-	defer cancel()
-	err := w.cfg.Streams.Copies().Save(ctx, w.number, cp)
-	if err == nil {
-		w.locked(func() { w.copied, w.copiedAt = cp.Header, time.Now() })
-	}
-	return err
 }
 
 // LearnSettled reads which old revisions the shards' owners have done with, so

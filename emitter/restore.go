@@ -65,6 +65,7 @@ func (c *claim) newerCheckpoint(ctx context.Context, have progress.Header) (*pro
 	if err != nil {
 		return nil, err
 	}
+	c.with(func(c *claim) { c.copied = copied })
 	cp, err := c.fromRedis(ctx, func(h progress.Header) bool { return h.After(have) && !copied.After(h) })
 	if errors.Is(err, catalog.ErrNewerFormat) {
 		return nil, err
