@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/internal/catalog"
+	"github.com/belfry/belfry/internal/progress"
 	"github.com/belfry/belfry/internal/runs"
 	"github.com/belfry/belfry/schemas"
 )
@@ -95,20 +96,30 @@ func TestAnEditIsMissedOnlyIfItWasHeardOfAfterTheGrace(t *testing.T) {
 	}
 }
 
+// withOpenRun returns a shard whose one schedule, job, has fired its first run.
+func withOpenRun(t *testing.T, stored catalog.Stored) (*Shard, progress.ID) {
+	s := perSecond(t, 0, stored.SavedAt)
+	d, err := catalog.Compile(catalog.Entry{Key: "job", Stored: stored}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Define(d, 1, d.From)
+	s.Requeue(d.From, math.MaxInt)
+	burst(s)
+	return s, s.Peek("job").More.Runs[0].ID
+}
+
+func reportOK(s *Shard, id progress.ID, now int64) {
+	s.Report(runs.Report{Name: "job", ID: id, Result: schemas.Result{Attempt: 1, Status: schemas.RunOK}}, now)
+	s.Commit()
+	s.Requeue(now, math.MaxInt)
+}
+
 func TestARetryWaitsForTheResultsBeforeIt(t *testing.T) {
 	for _, lateOK := range []bool{false, true} {
-		saved := time.Unix(1.8e9, 1000)
-		s := perSecond(t, 0, saved)
-		d, err := catalog.Compile(catalog.Entry{Key: "job", Stored: catalog.Stored{
-			Schedule: []byte(`{"every":"1d","run":{"timeout":"2s","max_retries":1,"retry_backoff":"1s"}}`), SavedAt: saved,
-		}}, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		s.Define(d, 1, saved.UnixMicro())
-		s.Requeue(saved.UnixMicro(), math.MaxInt)
-		burst(s)
-		id := s.Peek("job").More.Runs[0].ID
+		s, id := withOpenRun(t, catalog.Stored{
+			Schedule: []byte(`{"every":"1d","run":{"timeout":"2s","max_retries":1,"retry_backoff":"1s"}}`), SavedAt: time.Unix(1.8e9, 1000),
+		})
 		s.Heard = s.Wake()
 		burst(s) // the time-out
 
@@ -117,9 +128,7 @@ func TestARetryWaitsForTheResultsBeforeIt(t *testing.T) {
 			t.Fatalf("%d records before the results were read", sent)
 		}
 		if lateOK {
-			s.Report(runs.Report{Name: "job", ID: id, Result: schemas.Result{Attempt: 1, Status: schemas.RunOK}}, retryAt)
-			s.Commit()
-			s.Requeue(retryAt, math.MaxInt)
+			reportOK(s, id, retryAt)
 		}
 		s.Heard = retryAt
 		if s.Fire(retryAt + askAgain); (len(s.Batch.Messages) == 0) != lateOK {
@@ -143,21 +152,13 @@ func TestAnOverlapWaitsForTheResultsBeforeIt(t *testing.T) {
 		{"kill_and_run", false, false, []string{"cancel", "trigger"}},
 	} {
 		saved := time.Unix(1.8e9, 1000)
-		s := perSecond(t, 0, saved)
 		stored := catalog.Stored{
 			Schedule: fmt.Appendf(nil, `{"every":"1m","run_on_start":%t,"run":{"overlap":%q}}`, c.start, c.overlap), SavedAt: saved, CreatedAt: saved,
 		}
 		if c.start {
 			stored.StartSince = saved
 		}
-		d, err := catalog.Compile(catalog.Entry{Key: "job", Stored: stored}, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		s.Define(d, 1, saved.UnixMicro())
-		s.Requeue(saved.UnixMicro(), math.MaxInt)
-		burst(s)
-		id := s.Peek("job").More.Runs[0].ID
+		s, id := withOpenRun(t, stored)
 		if c.start { // a restart, ahead of the first occurrence
 			s.rules.Boot = saved.Add(time.Second).UnixMicro()
 			s.markStale(s.entries["job"])
@@ -169,9 +170,7 @@ func TestAnOverlapWaitsForTheResultsBeforeIt(t *testing.T) {
 			t.Fatalf("%+v: %d records before the results were read", c, sent)
 		}
 		if c.finished {
-			s.Report(runs.Report{Name: "job", ID: id, Result: schemas.Result{Attempt: 1, Status: schemas.RunOK}}, due)
-			s.Commit()
-			s.Requeue(due, math.MaxInt)
+			reportOK(s, id, due)
 		}
 		s.Heard = due
 		s.Fire(due + askAgain)
