@@ -39,9 +39,12 @@ func copyNext(all []outdatedCopy) []outdatedCopy {
 func (e *Emitter) saveCopies(ctx context.Context) {
 	var outdated []outdatedCopy
 	for i, w := range e.workers {
+		if !w.is(firing) {
+			continue
+		}
 		w.locked(func() {
 			changed := w.copied.Term != w.at.Term || w.copied.Seq != w.at.Seq && time.Since(w.copiedAt) > copyEvery
-			if changed && w.is(firing) && w.shard.held < crowd { // a large recovery would outdate it at once
+			if changed && w.shard.held < crowd { // a large recovery would outdate it at once
 				outdated = append(outdated, outdatedCopy{i, len(w.shard.entries), w.copied.Seq})
 			}
 		})
